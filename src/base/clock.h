@@ -1,0 +1,11 @@
+/* Monotonic time, comparable between the processes of one machine. */
+#pragma once
+
+#include <time.h>
+
+static inline double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

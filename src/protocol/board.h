@@ -1,0 +1,35 @@
+/* The board: shared memory on which each lane shows what it is doing.
+ *
+ * It outlives the worker, so the supervisor can see what was in flight at a crash, and it
+ * is how deadlines are enforced. Only a lane writes its slot. While the worker lives the
+ * supervisor reads only the atomic fields; the rest is for after its death, and is then
+ * treated as possibly corrupt. All zeros is an idle board. */
+#pragma once
+
+#include "spec/plan.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { LANES_MAX = 32, WINDOW_MAX = 64 };
+
+enum phase {
+    PHASE_IDLE,    /* no job, or waiting for its turn on the device: no deadline */
+    PHASE_LOAD,    /* creating the lane's stream and handle */
+    PHASE_PREPARE, /* our own kernels: inputs and the reference. No plan is to blame */
+    PHASE_BUILD,   /* asking the library about window[0], which may be PLAN_HEURISTICS */
+    PHASE_EXECUTE, /* the plans of the window are on the device */
+};
+
+struct lane_slot {
+    _Atomic int64_t job_id; /* 0: none */
+    _Atomic int phase;
+    _Atomic double since;   /* clock_seconds() when this step began */
+    _Atomic int executions; /* how many plan executions this step waits for */
+    _Atomic int window_count;
+    struct plan window[WINDOW_MAX];
+};
+
+struct board {
+    struct lane_slot lanes[LANES_MAX];
+};

@@ -1,0 +1,107 @@
+/* A case: one convolution problem, and the arithmetic of its shapes.
+ *
+ * Shapes always name the forward problem, y = x * w, whatever the op is. The op only
+ * chooses which of the three tensors is the output. Everything here is pure. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    RANK_MAX = 3,            /* spatial dimensions */
+    DIMS_MAX = RANK_MAX + 2, /* N, C, then the spatial ones */
+    CASE_TEXT_MAX = 1024,
+};
+
+enum op { OP_FWD, OP_DGRAD, OP_WGRAD, OP_COUNT };
+enum dtype { DTYPE_F16, DTYPE_BF16, DTYPE_F32, DTYPE_F64, DTYPE_COUNT };
+enum layout { LAYOUT_NCHW, LAYOUT_NHWC, LAYOUT_COUNT };
+enum mode { MODE_XCORR, MODE_CONV, MODE_COUNT };
+enum data { DATA_EXACT, DATA_REAL, DATA_COUNT };
+enum tensor { TENSOR_X, TENSOR_W, TENSOR_Y, TENSOR_COUNT };
+
+struct dtype_traits {
+    int bytes;
+    int precision;    /* significant bits, the hidden one included */
+    int max_exponent; /* every finite value is under 2^max_exponent */
+};
+
+const struct dtype_traits *dtype_traits(enum dtype dtype);
+
+const char *op_name(enum op op);
+const char *dtype_name(enum dtype dtype);
+const char *layout_name(enum layout layout);
+const char *mode_name(enum mode mode);
+const char *data_name(enum data data);
+
+/* Every field is explicit: defaults are resolved when a case is made. Array entries
+ * past the rank (past rank + 2 for gaps) mean nothing. */
+struct conv_case {
+    enum op op;
+    enum dtype dtype;
+    int rank;
+    int64_t n, c, k, groups; /* c and k are totals over the groups */
+    int64_t in[RANK_MAX];    /* outermost first, as are the next five */
+    int64_t filter[RANK_MAX];
+    int64_t pad_before[RANK_MAX];
+    int64_t pad_after[RANK_MAX];
+    int64_t stride[RANK_MAX];
+    int64_t dilation[RANK_MAX];
+    enum layout layout, wlayout, ylayout; /* of x, w and y */
+    int64_t xgap[DIMS_MAX];               /* added to each packed stride; N, C, spatial */
+    int64_t ygap[DIMS_MAX];
+    int64_t align; /* of the pointers, in bytes: exactly this and no more */
+    enum dtype compute;
+    enum mode mode;
+    double alpha, beta;
+    enum data data;
+    int64_t dataseed;
+};
+
+/* The grammar's defaults, with 1 for every size that has none. */
+struct conv_case case_default(enum op op, enum dtype dtype, int rank);
+
+/* Checks every value, and every derived size in 64 bits. The functions below
+ * take valid cases only. `error` may be NULL. */
+bool case_validate(const struct conv_case *conv, struct error *error);
+
+struct case_text {
+    char text[CASE_TEXT_MAX];
+};
+
+/* The canonical form, which is a case's identity. */
+struct case_text case_format(const struct conv_case *conv);
+bool case_equal(const struct conv_case *a, const struct conv_case *b);
+
+/* Of the canonical form, so the same everywhere. */
+uint64_t case_hash(const struct conv_case *conv);
+
+/* A tensor as it lies in memory. Dimensions are in N, C, spatial order whatever the
+ * layout (K, C / groups, spatial for the filter); strides count elements. */
+struct shape {
+    int dims; /* rank + 2 */
+    int64_t size[DIMS_MAX];
+    int64_t stride[DIMS_MAX];
+    int64_t elements; /* the product of the sizes */
+    int64_t span;     /* from the first element to the last, gaps included */
+};
+
+struct shape case_shape(const struct conv_case *conv, enum tensor tensor);
+enum tensor case_output(const struct conv_case *conv);
+int64_t case_output_size(const struct conv_case *conv, int dimension); /* of y */
+bool case_is_gapped(const struct conv_case *conv);
+
+/* The spans of the three tensors together, in bytes. */
+int64_t case_tensor_bytes(const struct conv_case *conv);
+
+/* How many products an output sums, counting those that fall on padding or, for dgrad,
+ * between strides: C/groups x filter, K/groups x filter, or N x output positions. */
+int64_t case_reduction_length(const struct conv_case *conv);
+
+/* Multiply-adds of the forward problem. */
+double case_work(const struct conv_case *conv);
+
+/* A total order, smallest first: by elements, then by simplicity, then by text. */
+int case_compare_size(const struct conv_case *a, const struct conv_case *b);

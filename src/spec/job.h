@@ -1,0 +1,48 @@
+/* A job: a case, a selection of its plans, and how to run them. */
+#pragma once
+
+#include "base/memory.h"
+#include "spec/case.h"
+#include "spec/trial.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { SELECTION_RULE_MAX = 256 };
+
+/* Which plans of a case run. With the case, it identifies a piece of a run's work.
+ * Runtime-compiled plans are always a job of their own, because they take seconds each. */
+struct selection {
+    enum build build;
+    char rule[SELECTION_RULE_MAX]; /* only the plans that match it; empty for all */
+    int knobs; /* also try, on each engine, this many knob settings drawn from the case */
+};
+
+/* Plain data: it crosses the pipe to the worker as it is. Zeros are the usual values. */
+struct job {
+    struct conv_case conv;
+    struct selection selection;
+
+    /* When set, only this plan runs. It is built by name if the library does not list it,
+     * and has an `unsupported` trial if it does not apply. */
+    char plan[PLAN_NAME_MAX];
+
+    bool alone;       /* nothing else runs on the device meanwhile */
+    bool timed;       /* warm up, repeat and time each passing plan; implies alone */
+    int repeats;      /* check each plan this many times; 0 is once, and twice for a sample */
+    bool fresh;       /* in a new worker that runs nothing else; implies alone */
+    int64_t free_mib; /* with only this much device memory free; implies fresh. 0: no limit */
+
+    int64_t tag; /* the source's own; nothing else reads it */
+};
+
+struct job_result {
+    int device;
+    ARRAY(struct trial) trials; /* one for each plan, in no particular order */
+    int engines_listed;         /* how many engine indices the library has for this op */
+
+    /* What the job cost: seconds in which it had the device alone, plus its other
+     * seconds divided among the lanes of its build. */
+    double device_seconds;
+    double reference_seconds; /* the part of that spent on inputs and the reference */
+};

@@ -1,0 +1,72 @@
+/* A trial: what happened to one case under one plan on one device. */
+#pragma once
+
+#include "spec/case.h"
+#include "spec/plan.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From STATUS_HANG on they are failures; where several apply, the first names the trial. */
+enum status {
+    STATUS_PASS,
+    STATUS_UNSUPPORTED,
+    STATUS_OOM,
+    STATUS_SKIPPED,
+    STATUS_HANG,
+    STATUS_CRASH,
+    STATUS_ERROR,
+    STATUS_OVERRUN,
+    STATUS_UNWRITTEN,
+    STATUS_NAN,
+    STATUS_WRONG,
+    STATUS_IMPRECISE,
+    STATUS_UNSTABLE,
+    STATUS_EXCESSIVE,
+    STATUS_NOPLAN,
+    STATUS_COUNT,
+};
+
+const char *status_name(enum status status);
+bool status_failed(enum status status);
+bool status_judged(enum status status); /* passed or failed */
+
+enum { ERROR_CLASS_MAX = 48, DETAIL_MAX = 512 };
+
+/* Where the bad outputs lie: inclusive bounds in the order of `struct shape`. */
+struct bad_box {
+    int64_t count; /* 0: none, and the bounds mean nothing */
+    int64_t low[DIMS_MAX];
+    int64_t high[DIMS_MAX];
+};
+
+/* Plain data: it crosses the pipe from the worker as it is. */
+struct trial {
+    struct plan plan;
+    enum status status;
+    int error_code; /* the library's status, or 0 */
+
+    /* What separates the findings of one status: the category of a library error, the
+     * signal or CUDA error of a crash. Often empty; never holds numbers of one case. */
+    char error_class[ERROR_CLASS_MAX];
+
+    bool compared; /* the next three were measured */
+    double max_abs_err;
+    double max_rel_err; /* over the largest reference magnitude */
+    double error_bound; /* the largest max_rel_err that could have passed */
+
+    int64_t workspace_bytes;
+    int64_t extra_bytes; /* device memory taken beyond the workspace; -1 unless run alone */
+    double time_us;      /* the median; 0 unless timed */
+    double spread_us;    /* the interquartile range of those times */
+
+    int executions; /* how often it was checked */
+    int failures;   /* how many of those failed; the rest describes the first that did */
+    struct bad_box bad;
+
+    /* Empty for a pass. For `skipped` and `oom`, one of a few fixed reasons. */
+    char detail[DETAIL_MAX];
+};
+
+/* A trial of that plan and status in which nothing has been measured. */
+struct trial trial_make(const struct plan *plan, enum status status);
