@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "spec/vocabulary.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +14,13 @@ enum {
     RANK_MAX = 3,            /* spatial dimensions */
     DIMS_MAX = RANK_MAX + 2, /* N, C, then the spatial ones */
     CASE_TEXT_MAX = 1024,
+    ALIGN_DEFAULT = 256,
+    ALIGN_MAX = 4096,
+    SCALE_EXPONENT_MAX = 24, /* alpha and beta are 0, or from 2^-24 to 2^24 in magnitude */
 };
+
+/* The most that any size, stride, padding or gap may be, and the span of any tensor. */
+#define CASE_SIZE_MAX ((int64_t)1 << 40)
 
 enum op { OP_FWD, OP_DGRAD, OP_WGRAD, OP_COUNT };
 enum dtype { DTYPE_F16, DTYPE_BF16, DTYPE_F32, DTYPE_F64, DTYPE_COUNT };
@@ -29,6 +36,12 @@ struct dtype_traits {
 };
 
 const struct dtype_traits *dtype_traits(enum dtype dtype);
+
+/* Whether `dtype` can be accumulated in `compute`: f32, or the type itself for f16 and f64. */
+bool dtype_computes_in(enum dtype dtype, enum dtype compute);
+
+extern const struct vocabulary op_vocabulary, dtype_vocabulary, layout_vocabulary, mode_vocabulary,
+    data_vocabulary;
 
 const char *op_name(enum op op);
 const char *dtype_name(enum dtype dtype);
@@ -92,6 +105,13 @@ struct shape case_shape(const struct conv_case *conv, enum tensor tensor);
 enum tensor case_output(const struct conv_case *conv);
 int64_t case_output_size(const struct conv_case *conv, int dimension); /* of y */
 bool case_is_gapped(const struct conv_case *conv);
+
+/* Sets the layout and the gaps of x or y from its strides, in N, C, spatial order; for the
+ * filter, which must be packed, sets `wlayout`. Where both layouts fit, `wlayout` decides, so
+ * set the filter's first. The strides of dimensions of size 1 are ignored. Fails, changing
+ * nothing, if the case is invalid or neither layout fits. `error` may be NULL. */
+bool case_set_strides(struct conv_case *conv, enum tensor tensor, const int64_t strides[],
+                      struct error *error);
 
 /* The spans of the three tensors together, in bytes. */
 int64_t case_tensor_bytes(const struct conv_case *conv);

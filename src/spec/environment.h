@@ -1,10 +1,14 @@
 /* What a worker really runs on, as it found out after loading everything. */
 #pragma once
 
+#include "spec/vocabulary.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 enum target_kind { TARGET_CUDNN, TARGET_HOST, TARGET_COUNT };
+
+extern const struct vocabulary target_vocabulary;
 
 const char *target_name(enum target_kind target);
 

@@ -1,6 +1,8 @@
 /* A plan: one way to compute a case. */
 #pragma once
 
+#include "spec/vocabulary.h"
+
 enum { PLAN_NAME_MAX = 96 };
 
 /* Stands for the library's choice of plans itself, in a trial that is `noplan` or that
@@ -25,6 +27,8 @@ struct family {
 
 /* The name up to its first underscore. */
 struct family plan_family(const char *plan_name);
+
+extern const struct vocabulary reach_vocabulary, build_vocabulary;
 
 const char *reach_name(enum reach reach);
 const char *build_name(enum build build);

@@ -27,6 +27,8 @@ enum status {
     STATUS_COUNT,
 };
 
+extern const struct vocabulary status_vocabulary;
+
 const char *status_name(enum status status);
 bool status_failed(enum status status);
 bool status_judged(enum status status); /* passed or failed */

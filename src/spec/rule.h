@@ -1,0 +1,71 @@
+/* A rule: a pattern that matches trials.
+ *
+ * It takes the keys of a space, with open ranges (`n=37..`, `n=3../4`) and `KEY.any=`, and
+ * also rank, plan, family, build, reach, status, device and cudnn. A bare plan, family,
+ * reach, build or status (`eng9`, `algo1_tensor`, `default`) stands for its key.
+ * Matching allocates nothing, and any number of threads may match one rule. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "spec/case.h"
+#include "spec/plan.h"
+#include "spec/trial.h"
+
+#include <stdbool.h>
+
+/* What is known of a trial. A NULL member is not known yet, so leave it out:
+ *     &(struct subject){.conv = conv, .build = &build, .cudnn_version = &version} */
+struct subject {
+    const struct conv_case *conv;
+    const struct plan *plan;
+    const enum build *build; /* for when this is known and the plan is not */
+    const enum status *status;
+    const int *device;
+    const int *cudnn_version; /* 91900; 0, the host target's, matches no `cudnn=` */
+};
+
+/* In rising order. MATCH_MAYBE: it depends on what is not known yet. */
+enum match { MATCH_NO, MATCH_MAYBE, MATCH_YES };
+
+/* All zeros matches everything. Release with rule_free. */
+struct rule {
+    ARRAY(struct condition) conditions; /* private; all must hold */
+    char *text;                         /* the words, tidied; NULL if there are none */
+};
+
+/* No words match everything. `rule` is overwritten, and after a failure holds nothing. */
+bool rule_parse(const char *words, struct rule *rule, struct error *error);
+void rule_free(struct rule *rule);
+
+enum match rule_match(const struct rule *rule, const struct subject *subject);
+
+/* The members of a subject. */
+enum subject_part {
+    SUBJECT_CASE,
+    SUBJECT_PLAN, /* its name, reach or build */
+    SUBJECT_STATUS,
+    SUBJECT_DEVICE,
+    SUBJECT_CUDNN,
+};
+
+/* For refusing a rule that asks what cannot be known, such as `status=` in --skip. */
+bool rule_reads(const struct rule *rule, enum subject_part part);
+
+/* Matches what any of its rules matches. All zeros is empty, and matches nothing. */
+struct rule_list {
+    ARRAY(struct rule) rules;
+};
+
+/* Each appends: one rule; those of a file, one a line; those of a text such as an embedded
+ * file, which `name` names in messages. */
+bool rule_list_add(struct rule_list *list, const char *words, struct error *error);
+bool rule_list_add_file(struct rule_list *list, const char *path, struct error *error);
+bool rule_list_add_text(struct rule_list *list, const char *name, const char *text,
+                        struct error *error);
+void rule_list_free(struct rule_list *list);
+
+enum match rule_list_match(const struct rule_list *list, const struct subject *subject);
+
+/* The first rule that answers MATCH_YES, or NULL. */
+const struct rule *rule_list_find(const struct rule_list *list, const struct subject *subject);
