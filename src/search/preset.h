@@ -1,0 +1,74 @@
+/* A preset: the tiers among which a sweep divides its time.
+ *
+ * Whatever a command is given becomes one. Its text is a file of spaces, one a line, in which
+ * lines that start with `@` divide and describe them (docs/search.md):
+ *
+ *     @budget 1m
+ *     @tier random  share=3 generate=random
+ *     @tier layers  share=1 timed=yes
+ *     @words dtype=f16,bf16
+ *     c=3 k=64 in=224x224 filter=7 pad=3 stride=2
+ *
+ * Everything here is pure. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "spec/plan.h"
+#include "spec/space.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { TIER_NAME_MAX = 32, TIERS_MAX = 256 };
+
+/* Where a tier's cases come from. */
+enum generator {
+    GENERATOR_LINES, /* the tier's own spaces */
+    GENERATOR_COVERING,
+    GENERATOR_RANDOM,
+    GENERATOR_BOUNDARIES,
+    GENERATOR_LARGE,
+    GENERATOR_NEIGHBOURS,
+    GENERATOR_COUNT,
+};
+
+struct tier {
+    char name[TIER_NAME_MAX];
+    enum generator generator;
+    int share;                /* of the time, against the other tiers' */
+    bool builds[BUILD_COUNT]; /* which jobs each case has */
+    int knobs;                /* as in struct selection */
+    bool timed;               /* its default plans are to be timed */
+    bool fit;                 /* its lines' cases are left out where too large for the target */
+
+    /* Kept as text, which is a tenth the size of a space. All of them parse. */
+    ARRAY(char *) lines;
+    ARRAY(char *) words; /* each overrides every line or generated case, in this order */
+};
+
+/* All zeros is empty. Release with preset_free. */
+struct preset {
+    ARRAY(struct tier) tiers;
+    double budget_seconds; /* when the user sets no limit; 0 for none */
+};
+
+/* Appends the tiers of a text, with `words` (which may be empty) over each. `name` is for
+ * messages. A line with no valid case is an error, unless it is `words` that made it so. */
+bool preset_read(struct preset *preset, const char *name, const char *bytes, size_t length,
+                 const char *words, struct error *error);
+
+/* Appends text from which preset_read makes the same preset, needing no other file. */
+void preset_format(const struct preset *preset, struct text *text);
+void preset_free(struct preset *preset);
+
+/* The built-in presets, in alphabetical order: a name, or NULL past the last. */
+const char *preset_builtin_name(size_t index);
+
+/* Its text, or NULL. Takes any letter case. */
+const char *preset_builtin(const char *name);
+
+/* These overwrite `space`, for space_free: the tier's words, and one of its lines under them. */
+void tier_words(const struct tier *tier, struct space *space);
+void tier_line(const struct tier *tier, size_t line, struct space *space);
