@@ -1,0 +1,81 @@
+/* The inside of a store, for the files of src/store only.
+ *
+ * Failures stick: the first is kept, and every later statement does nothing and yields no row.
+ * So a function runs its statements without checking each, and ends with sql_check. */
+#pragma once
+
+#include "base/interner.h"
+#include "spec/case.h"
+#include "store/store.h"
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+struct store {
+    sqlite3 *db;
+    char *path;
+    int guard; /* the descriptor that holds runs for this process (guard.h), or -1 */
+    bool failed;
+    struct error error;
+    struct interner statement_keys; /* the addresses of SQL texts */
+    ARRAY(sqlite3_stmt *) statements;
+};
+
+struct sql_value {
+    int type; /* SQLITE_INTEGER and so on; 0 ends a list */
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
+};
+
+#define SQL_INT(value) ((struct sql_value){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define SQL_REAL(value) ((struct sql_value){SQLITE_FLOAT, .real = (value)})
+#define SQL_TEXT(value) ((struct sql_value){SQLITE_TEXT, .text = (value)}) /* NULL is NULL */
+#define SQL_NULL ((struct sql_value){.type = SQLITE_NULL})
+
+/* These three take a store, SQL, and a value for each parameter. The SQL must be a constant,
+ * for its statement is prepared once and found again by address; so a query cannot be nested
+ * in itself.
+ *
+ *   sql_query    gives the statement for sql_row; sqlite3_reset it if you stop before its end
+ *   sql_integer  gives the first column of the first row; 0 for NULL or no row
+ *   sql_run      gives how many rows changed */
+#define sql_query(...) SQL_CALL(sql_query_with, __VA_ARGS__, {0})
+#define sql_integer(...) SQL_CALL(sql_integer_with, __VA_ARGS__, {0})
+#define sql_run(...) SQL_CALL(sql_run_with, __VA_ARGS__, {0})
+#define SQL_CALL(function, store, sql, ...) \
+    function(store, sql, (const struct sql_value[]){__VA_ARGS__})
+
+sqlite3_stmt *sql_query_with(struct store *store, const char *sql, const struct sql_value *values);
+int64_t sql_integer_with(struct store *store, const char *sql, const struct sql_value *values);
+int64_t sql_run_with(struct store *store, const char *sql, const struct sql_value *values);
+
+/* Steps to the next row. False at the end, and after a failure. */
+bool sql_row(struct store *store, sqlite3_stmt *statement);
+
+/* Runs any number of statements without parameters. The text need not be a constant. */
+void sql_script(struct store *store, const char *sql);
+
+/* Takes the write lock, waiting for other writers. sql_commit rolls back after a failure. */
+void sql_begin(struct store *store);
+bool sql_commit(struct store *store, struct error *error);
+
+/* True if nothing has failed; else fills `error`. */
+bool sql_check(const struct store *store, struct error *error);
+
+/* Makes the store fail with SQLite's last error, or with that one. */
+void sql_fail(struct store *store);
+void sql_fail_with(struct store *store, const struct error *error);
+
+/* Columns of the current row. NULL reads as "". */
+const char *sql_text(sqlite3_stmt *row, int column);
+
+/* A column that holds a case in canonical form. */
+struct conv_case sql_case(struct store *store, sqlite3_stmt *row, int column);
+
+/* A column that holds the name of an enumeration's value, as in
+ * `sql_enum(store, row, 2, status_name, STATUS_COUNT)`. An unknown name fails the store. */
+unsigned sql_enum(struct store *store, sqlite3_stmt *row, int column,
+                  const char *(*name)(unsigned), unsigned count);
