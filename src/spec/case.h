@@ -103,7 +103,9 @@ struct shape {
 
 struct shape case_shape(const struct conv_case *conv, enum tensor tensor);
 enum tensor case_output(const struct conv_case *conv);
-int64_t case_output_size(const struct conv_case *conv, int dimension); /* of y */
+int64_t case_filter_extent(const struct conv_case *conv, int dimension); /* with its dilation */
+int64_t case_padded_size(const struct conv_case *conv, int dimension);   /* of x */
+int64_t case_output_size(const struct conv_case *conv, int dimension);   /* of y */
 bool case_is_gapped(const struct conv_case *conv);
 
 /* Sets the layout and the gaps of x or y from its strides, in N, C, spatial order; for the

@@ -82,6 +82,9 @@ bool key_equal(const struct conv_case *a, const struct conv_case *b, enum key ke
 bool key_is_default(const struct conv_case *conv, enum key key);
 void key_reset(struct conv_case *conv, enum key key);
 
+/* Whether the canonical form has it. */
+bool key_is_printed(const struct conv_case *conv, enum key key);
+
 struct key_text {
     char text[128];
 };
