@@ -1,0 +1,171 @@
+/* What each run tried of a case, and so what cannot be compared. */
+
+#include "report/compare_internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { NOTE_MAX = 160 };
+
+bool trial_left_out(const struct recorded_trial *trial)
+{
+    return trial->status == STATUS_SKIPPED || trial->status == STATUS_OOM;
+}
+
+static bool job_selects(const struct recorded_job *job, const struct conv_case *conv,
+                        const struct plan *plan)
+{
+    bool drawn_knobs = plan->reach == REACH_EXPLICIT && strstr(plan->name, "_k") != NULL;
+    if (job->build != plan->build || (drawn_knobs && job->knobs == 0))
+        return false;
+    return !job->plans ||
+           rule_match(job->plans, &(struct subject){.conv = conv, .plan = plan}) != MATCH_NO;
+}
+
+bool coverage_selected(const struct matchup *matchup, enum side side, const struct plan *plan)
+{
+    const struct case_part *part = matchup->parts[side];
+    for (size_t i = 0; i < part->job_count; i++)
+        if (job_selects(&part->jobs[i], matchup->conv, plan))
+            return true;
+    return false;
+}
+
+/* Whether `trial` is why its run has no verdict on `plan`. */
+static bool stands_in_for(const struct recorded_trial *trial, const struct plan *plan)
+{
+    if (trial->plan.build != plan->build)
+        return false;
+    if (strcmp(trial->plan.name, PLAN_HEURISTICS) == 0) /* no plan was ever listed */
+        return trial->status != STATUS_NOPLAN;
+    if (!trial_left_out(trial))
+        return false;
+    return plan_is_engine(plan) ? plan_same_family(&trial->plan, plan)
+                                : strcmp(trial->plan.name, plan->name) == 0;
+}
+
+/* Whether plans were left out and there is no sign that any ran, as under a hazard. */
+static bool all_left_out(const struct case_part *part)
+{
+    bool any = false;
+    for (size_t i = 0; i < part->trial_count; i++) {
+        if (status_judged(part->trials[i].status))
+            return false;
+        any = any || trial_left_out(&part->trials[i]);
+    }
+    return any;
+}
+
+bool coverage_tried(const struct matchup *matchup, enum side side, const struct plan *plan)
+{
+    /* The default plans answer to each other, whichever job and name each has. */
+    if (plan->reach == REACH_DEFAULT && matchup->defaults[side] &&
+        strcmp(matchup->defaults[side]->plan.name, PLAN_HEURISTICS) != 0)
+        return true;
+    const struct case_part *part = matchup->parts[side];
+    const struct recorded_trial *same = matchup_find(matchup, side, plan);
+    if (same && !trial_left_out(same) && matchup_same_plan(matchup, plan))
+        return true;
+    if (!coverage_selected(matchup, side, plan) || all_left_out(part))
+        return false;
+    for (size_t i = 0; i < part->trial_count; i++) {
+        const struct recorded_trial *trial = &part->trials[i];
+        bool both_default = plan->reach == REACH_DEFAULT && trial->plan.reach == REACH_DEFAULT;
+        if (stands_in_for(trial, plan) || (both_default && trial_left_out(trial)))
+            return false;
+    }
+    return true;
+}
+
+static bool job_includes(const struct recorded_job *outer, const struct recorded_job *inner)
+{
+    if (outer->build != inner->build || outer->knobs < inner->knobs)
+        return false;
+    return !outer->plans || (inner->plans && strcmp(outer->plans->text, inner->plans->text) == 0);
+}
+
+/* Reports the jobs of `side` that the other run did not do. */
+static void report_lone_jobs(const struct matchup *matchup, enum side side)
+{
+    const struct case_part *own = matchup->parts[side];
+    const struct case_part *other = matchup->parts[!side];
+    for (size_t i = 0; i < own->job_count; i++) {
+        const struct recorded_job *job = &own->jobs[i];
+        bool included = false;
+        bool same_build = false;
+        for (size_t j = 0; j < other->job_count; j++) {
+            included = included || job_includes(&other->jobs[j], job);
+            same_build = same_build || other->jobs[j].build == job->build;
+        }
+        if (included)
+            continue;
+        char note[NOTE_MAX];
+        if (other->job_count == 0)
+            snprintf(note, sizeof note, "only %s ran the case%s", side_name(side),
+                     matchup->comparer->runs[side].each_device ? " on this device" : "");
+        else if (same_build)
+            snprintf(note, sizeof note, "%s selected plans that %s did not", side_name(side),
+                     side_name(!side));
+        else
+            snprintf(note, sizeof note, "only %s ran the %s plans", side_name(side),
+                     job->build == BUILD_RUNTIME ? "runtime-compiled" : "precompiled");
+        matchup_report(matchup, &(struct change){.kind = CHANGE_NOT_COMPARED,
+                                                 .build = &job->build,
+                                                 .note = note,
+                                                 .incomplete = side == SIDE_OLD});
+    }
+}
+
+/* Whether `side` left out the same plan, as far as that can be told. */
+static bool also_left_out(const struct matchup *matchup, enum side side,
+                          const struct recorded_trial *trial)
+{
+    const struct case_part *part = matchup->parts[side];
+    for (size_t i = 0; i < part->trial_count; i++) {
+        const struct recorded_trial *other = &part->trials[i];
+        if (other->status != trial->status)
+            continue;
+        if (strcmp(other->plan.name, trial->plan.name) == 0)
+            return true;
+        if (!matchup_same_plan(matchup, &trial->plan) && plan_is_engine(&other->plan) &&
+            other->plan.build == trial->plan.build && other->plan.reach == trial->plan.reach)
+            return true;
+    }
+    return false;
+}
+
+/* A case stays compared when all that OLD judged was judged again, the default plan with it.
+ * Otherwise a plan that neither run can afford, or one that only OLD had to quarantine, would
+ * hold up every upgrade. */
+static void report_left_out(const struct matchup *matchup, enum side side)
+{
+    const struct case_part *part = matchup->parts[side];
+    bool nothing_judged = all_left_out(part);
+    for (size_t i = 0; i < part->trial_count; i++) {
+        const struct recorded_trial *trial = &part->trials[i];
+        if (!trial_left_out(trial) || !coverage_selected(matchup, !side, &trial->plan))
+            continue;
+        bool both = also_left_out(matchup, !side, trial);
+        char note[NOTE_MAX];
+        snprintf(note, sizeof note, "%s in %s%s%s",
+                 trial->status == STATUS_OOM ? "out of memory" : "skipped",
+                 both ? "both runs" : side_name(side), trial->reason ? ": " : "",
+                 trial->reason ? trial->reason : "");
+        struct change change = {
+            .kind = CHANGE_NOT_COMPARED,
+            .note = note,
+            .incomplete =
+                nothing_judged || trial->plan.reach == REACH_DEFAULT || (side == SIDE_NEW && !both),
+        };
+        change.trials[side] = trial;
+        matchup_report(matchup, &change);
+    }
+}
+
+void compare_coverage(const struct matchup *matchup)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        report_lone_jobs(matchup, side);
+        report_left_out(matchup, side);
+    }
+}

@@ -1,0 +1,51 @@
+/* All that one run recorded about one case: what `diff` compares and `report` surveys.
+ * These are plain views; store/case_reader.h fills them and owns their memory. */
+#pragma once
+
+#include "spec/case.h"
+#include "spec/plan.h"
+#include "spec/rule.h"
+#include "spec/trial.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The stored part of a `struct trial`. */
+struct recorded_trial {
+    struct plan plan;
+    enum status status;
+    int device;
+    int64_t finding;    /* 0 unless it failed */
+    const char *reason; /* why it is `skipped` or `oom`; NULL otherwise */
+
+    bool compared; /* the next two were measured */
+    double error;  /* max_rel_err */
+    double bound;
+    int64_t workspace_bytes;
+    double time_us; /* 0 unless timed */
+    double spread_us;
+};
+
+/* A job that was finished. It says which plans were tried, since a plan may leave no trial:
+ * an engine that does not apply has none, and pruning drops most passes. */
+struct recorded_job {
+    enum build build;
+    const struct rule *plans; /* NULL for all */
+    int knobs;
+};
+
+/* A run has one part for a case, or with --each-device one for each device. */
+struct case_part {
+    int device;
+    const char *uuid; /* of that device */
+    const struct recorded_job *jobs;
+    size_t job_count;
+    const struct recorded_trial *trials;
+    size_t trial_count;
+};
+
+struct case_record {
+    const struct case_part *parts;
+    size_t part_count; /* 0: the run finished no job of this case */
+};
