@@ -1,0 +1,49 @@
+#include "base/terminal.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+bool terminal_is_live(FILE *stream)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+bool terminal_has_color(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+    return terminal_is_live(stream) && !(no_color && *no_color);
+}
+
+int terminal_width(FILE *stream)
+{
+    enum { USUAL_WIDTH = 80 };
+    struct winsize size;
+    if (ioctl(fileno(stream), TIOCGWINSZ, &size) != 0)
+        return 0;
+    return size.ws_col > 0 ? size.ws_col : USUAL_WIDTH;
+}
+
+void terminal_note(const char *format, ...)
+{
+    struct text line = {0};
+    text_append(&line, "convfuzz: ");
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&line, format, arguments);
+    va_end(arguments);
+
+    unsigned char *bytes = (unsigned char *)line.data;
+    for (size_t i = 0; i < line.length; i++) {
+        if (bytes[i] == 0xc2 && bytes[i + 1] >= 0x80 && bytes[i + 1] < 0xa0) /* C1, in UTF-8 */
+            bytes[i] = bytes[i + 1] = '?';
+        else if (bytes[i] < ' ' || bytes[i] == 0x7f)
+            bytes[i] = bytes[i] == '\t' || bytes[i] == '\n' ? ' ' : '?';
+    }
+    fprintf(stderr, "%s\n", line.data);
+    text_free(&line);
+}

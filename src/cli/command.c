@@ -1,0 +1,49 @@
+#include "cli/command.h"
+
+#include "spec/vocabulary.h"
+
+#include <string.h>
+
+#pragma weak sweep_command
+#pragma weak list_command
+#pragma weak import_command
+#pragma weak capture_command
+#pragma weak check_command
+#pragma weak bisect_command
+#pragma weak query_command
+#pragma weak diff_command
+#pragma weak report_command
+#pragma weak merge_command
+#pragma weak prune_command
+#pragma weak doctor_command
+
+static const struct command *const commands[] = {
+    &sweep_command, &list_command, &import_command, &capture_command, &check_command, &bisect_command,
+    &query_command, &diff_command, &report_command, &merge_command, &prune_command, &doctor_command,
+};
+
+const struct command *command_at(size_t position)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i] && position-- == 0)
+            return commands[i];
+    return NULL;
+}
+
+const struct command *command_find(const char *name, struct error *error)
+{
+    struct nearest nearest = {.word = name};
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)); i++) {
+        if (strcmp(command->name, name) == 0)
+            return command;
+        nearest_offer(&nearest, command->name);
+    }
+    if (nearest_is_close(&nearest))
+        error_set(error, ERROR_INPUT, "'%s' is not a command; did you mean %s?",
+                  excerpt_of(name).text, nearest.best);
+    else
+        error_set(error, ERROR_INPUT, "'%s' is not a command; see 'convfuzz --help'",
+                  excerpt_of(name).text);
+    return NULL;
+}

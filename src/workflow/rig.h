@@ -1,0 +1,75 @@
+/* The rig: what every command that runs trials stands on. A pool, and the run that records it.
+ *
+ * rig_open checks the options and starts the workers; only rig_begin creates a database, so bad
+ * input or a missing GPU leaves none. Call rig_close whatever happened before. */
+#pragma once
+
+#include "base/text.h"
+#include "pool/pool.h"
+#include "spec/rule.h"
+#include "store/recorder.h"
+
+struct rig_words {
+    const char *const *items;
+    size_t count;
+};
+
+/* The strings are the caller's, and outlive the rig. NULL is "not given". */
+struct rig_options {
+    struct pool_options pool; /* but for `rules` and `cudnn_folder`, which come from below */
+    struct rig_words plans, skips, injections;
+    struct rig_words expect_files;
+    const char *cudnn;
+    const char *database;
+    const char *name;
+    const char *command;
+};
+
+/* All zeros is closed. Callers may read every member. */
+struct rig {
+    struct rig_options options;
+    struct rule_list plans; /* empty: all */
+    struct rule_list expected;
+    struct pool *pool;
+    struct store *store;       /* these two from rig_begin or rig_resume on */
+    struct recorder *recorder;
+    int numbers[DEVICES_MAX];  /* in the run, of each device of the pool by position */
+    size_t quarantine_saved;   /* how many of the pool's rules the run has */
+};
+
+/* Also calls interrupt_catch. The pool's notes go to standard error unless `pool.note` is set. */
+bool rig_open(struct rig *rig, const struct rig_options *options, struct error *error);
+
+/* Opens the database and begins a run on the pool's devices. The setup's name, command and
+ * `injected` come from the options, where it leaves them empty. */
+bool rig_begin(struct rig *rig, const struct run_setup *setup, struct error *error);
+
+/* Likewise for a run of that database that has begun before, whose quarantine applies again.
+ * It is refused on another cuDNN, driver or GPU model. */
+bool rig_resume(struct rig *rig, const struct run *run, struct error *error);
+
+/* Replaces the pool by one on the cuDNN in that folder, whose devices join the run.
+ * After a failure there is no pool until a switch succeeds. */
+bool rig_switch_cudnn(struct rig *rig, const char *folder, struct error *error);
+
+/* Of a device of the pool, such as a result's: its environment, and its number in the run.
+ * DEVICE_ANY is the first that started. */
+const struct environment *rig_environment(const struct rig *rig, int device);
+int rig_device_number(const struct rig *rig, int device);
+
+/* Whether a rule of --expect matches the trial. */
+bool rig_expects(const struct rig *rig, const struct conv_case *conv, const struct trial *trial,
+                 int device);
+
+/* Stores a finished job, with what --expect says of it and any new quarantine.
+ * `touched` is as for recorder_finish. */
+bool rig_record(struct rig *rig, const struct chosen_job *chosen, const struct job_result *result,
+                touch_list *touched, struct error *error);
+
+/* Stores the devices' peaks and ends the run, if one began, in that state; frees everything.
+ * False if that could not be stored, or if a device was retired: exit with the error then. */
+bool rig_close(struct rig *rig, enum run_state state, struct error *error);
+
+/* Appends, each after a space, the options that another command needs to meet the same failure:
+ * the target, cuDNN, injections, limits, timeout and guards. Not --db, --plans or --skip. */
+void rig_append_flags(const struct rig_options *options, struct text *text);
