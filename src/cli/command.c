@@ -4,18 +4,6 @@
 
 #include <string.h>
 
-#pragma weak sweep_command
-#pragma weak list_command
-#pragma weak import_command
-#pragma weak capture_command
-#pragma weak check_command
-#pragma weak bisect_command
-#pragma weak query_command
-#pragma weak diff_command
-#pragma weak report_command
-#pragma weak merge_command
-#pragma weak prune_command
-#pragma weak doctor_command
 
 static const struct command *const commands[] = {
     &sweep_command, &list_command, &import_command, &capture_command, &check_command, &bisect_command,
@@ -25,7 +13,7 @@ static const struct command *const commands[] = {
 const struct command *command_at(size_t position)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i] && position-- == 0)
+        if (commands[i]->name && position-- == 0)
             return commands[i];
     return NULL;
 }

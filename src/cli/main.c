@@ -12,7 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak worker_main
 
 enum { EXIT_SIGNAL_BASE = 128 };
 
@@ -107,3 +106,5 @@ int main(int argc, char **argv)
         terminal_note("%s", error.message);
     return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : status;
 }
+
+const struct command *const wanted[] = {&sweep_command, &list_command, &import_command, &capture_command, &check_command, &bisect_command, &query_command, &diff_command, &report_command, &merge_command, &prune_command, &doctor_command};
