@@ -7,11 +7,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "spec/case.h"
 #include "spec/key.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The size of a grid too large to count, which can still be sampled. */
@@ -19,8 +19,9 @@
 
 /* Private. */
 struct axis {
-    ARRAY(struct term) terms; /* none: the key was left out */
-    int64_t size;
+    struct term *terms;
+    size_t count; /* of terms; 0: the key was left out */
+    int64_t size; /* in values */
     bool strides; /* a gap that was given as xstrides or ystrides */
 };
 

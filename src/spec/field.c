@@ -1,0 +1,58 @@
+#include "spec/field.h"
+
+#include "spec/plan.h"
+#include "spec/trial.h"
+
+#include <limits.h>
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    struct key_traits traits;
+} fields[FIELD_COUNT] = {
+    [FIELD_XSTRIDES] = {"xstrides", {.extent = EXTENT_TENSOR, .max = CASE_SIZE_MAX}},
+    [FIELD_YSTRIDES] = {"ystrides", {.extent = EXTENT_TENSOR, .max = CASE_SIZE_MAX}},
+    [FIELD_RANK] = {"rank", {.min = 1, .max = RANK_MAX}},
+    [FIELD_PLAN] = {"plan", {0}},
+    [FIELD_FAMILY] = {"family", {0}},
+    [FIELD_BUILD] = {"build", {.type = VALUE_NAME, .vocabulary = &build_vocabulary}},
+    [FIELD_REACH] = {"reach", {.type = VALUE_NAME, .vocabulary = &reach_vocabulary}},
+    [FIELD_STATUS] = {"status", {.type = VALUE_NAME, .vocabulary = &status_vocabulary}},
+    [FIELD_DEVICE] = {"device", {.max = INT_MAX}},
+    [FIELD_CUDNN] = {"cudnn", {.max = INT_MAX}},
+};
+
+const char *field_name(int field)
+{
+    return field < KEY_COUNT ? key_name((enum key)field) : fields[field].name;
+}
+
+const struct key_traits *field_traits(int field)
+{
+    return field < KEY_COUNT ? key_traits((enum key)field) : &fields[field].traits;
+}
+
+bool field_parse(const char *name, int limit, int *field, struct error *error)
+{
+    *field = vocabulary_find(&key_vocabulary, name);
+    for (int other = KEY_COUNT; *field < 0 && other < FIELD_COUNT; other++)
+        if (strcasecmp(name, fields[other].name) == 0)
+            *field = other;
+    if (*field == FIELD_RANK && *field >= limit)
+        return error_set(error, ERROR_INPUT, "rank= is for rules; in= sets the rank, as in in=8x8");
+    if (*field >= limit)
+        return error_set(error, ERROR_INPUT,
+                         "%s= is for rules, such as --plans and --skip, and is no part of a case",
+                         field_name(*field));
+    if (*field >= 0)
+        return true;
+
+    struct nearest nearest = {.word = name};
+    nearest_offer_vocabulary(&nearest, &key_vocabulary);
+    for (int other = KEY_COUNT; other < limit; other++)
+        nearest_offer(&nearest, fields[other].name);
+    return error_set(error, ERROR_INPUT,
+                     nearest_is_close(&nearest) ? "unknown key '%s'; did you mean '%s'?"
+                                                : "unknown key '%s'; the nearest valid one is '%s'",
+                     excerpt_of(name).text, nearest.best);
+}

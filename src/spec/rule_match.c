@@ -1,0 +1,140 @@
+#include "spec/rule.h"
+
+#include "spec/condition.h"
+#include "spec/field.h"
+#include "spec/term.h"
+
+#include <string.h>
+
+static enum subject_part part_of(int field)
+{
+    switch (field) {
+    case FIELD_PLAN:
+    case FIELD_FAMILY:
+    case FIELD_BUILD:
+    case FIELD_REACH:
+        return SUBJECT_PLAN;
+    case FIELD_STATUS:
+        return SUBJECT_STATUS;
+    case FIELD_DEVICE:
+        return SUBJECT_DEVICE;
+    case FIELD_CUDNN:
+        return SUBJECT_CUDNN;
+    default:
+        return SUBJECT_CASE;
+    }
+}
+
+static int read_case(const struct conv_case *conv, int field, int64_t components[])
+{
+    if (field == FIELD_RANK) {
+        components[0] = conv->rank;
+        return 1;
+    }
+    if (field == FIELD_XSTRIDES || field == FIELD_YSTRIDES) {
+        struct shape shape = case_shape(conv, field == FIELD_XSTRIDES ? TENSOR_X : TENSOR_Y);
+        memcpy(components, shape.stride, sizeof shape.stride);
+        return shape.dims;
+    }
+    int count = key_components((enum key)field, conv->rank);
+    for (int i = 0; i < count; i++)
+        components[i] = key_get(conv, (enum key)field, i);
+    return count;
+}
+
+/* Returns how many components the field has, or 0 if it is not known. */
+static int read_field(const struct subject *subject, int field,
+                      int64_t components[KEY_COMPONENTS_MAX])
+{
+    if (part_of(field) == SUBJECT_CASE)
+        return subject->conv ? read_case(subject->conv, field, components) : 0;
+    if (field == FIELD_BUILD && (subject->plan || subject->build))
+        components[0] = subject->plan ? subject->plan->build : *subject->build;
+    else if (field == FIELD_REACH && subject->plan)
+        components[0] = subject->plan->reach;
+    else if (field == FIELD_STATUS && subject->status)
+        components[0] = *subject->status;
+    else if (field == FIELD_DEVICE && subject->device)
+        components[0] = *subject->device;
+    else if (field == FIELD_CUDNN && subject->cudnn_version)
+        components[0] = *subject->cudnn_version;
+    else
+        return 0;
+    return 1;
+}
+
+/* A term with a range for each dimension matches as a whole. Single ranges pool what they
+ * match, so that `stride=1,2` means the same as `stride=1..2`. */
+static bool values_match(const struct condition *condition, const int64_t components[], int count)
+{
+    const struct key_traits *traits = field_traits(condition->field);
+    int sides = term_sides(traits);
+    int dims = count / sides;
+    unsigned pooled = 0;
+    for (size_t i = 0; i < condition->values.count; i++) {
+        const struct term *term = &condition->values.terms[i];
+        if (term->dims != 1 && term->dims != dims)
+            continue;
+        unsigned matched = 0;
+        for (int d = 0; d < dims; d++)
+            matched |= (unsigned)term_contains(term, traits, d, &components[d * sides]) << d;
+        if (term->dims == 1)
+            matched = pooled |= matched;
+        if (condition->any ? matched != 0 : matched == (1U << dims) - 1)
+            return true;
+    }
+    return false;
+}
+
+static enum match condition_match(const struct condition *condition, const struct subject *subject)
+{
+    if (condition->patterns.count) {
+        if (!subject->plan)
+            return MATCH_MAYBE;
+        for (size_t i = 0; i < condition->patterns.count; i++)
+            if (plan_pattern_matches(&condition->patterns.items[i], subject->plan->name))
+                return MATCH_YES;
+        return MATCH_NO;
+    }
+    int64_t components[KEY_COMPONENTS_MAX] = {0};
+    int count = read_field(subject, condition->field, components);
+    if (count == 0)
+        return MATCH_MAYBE;
+    return values_match(condition, components, count) ? MATCH_YES : MATCH_NO;
+}
+
+enum match rule_match(const struct rule *rule, const struct subject *subject)
+{
+    enum match all = MATCH_YES;
+    for (size_t i = 0; all != MATCH_NO && i < rule->conditions.count; i++) {
+        enum match one = condition_match(&rule->conditions.items[i], subject);
+        all = MIN(all, one);
+    }
+    return all;
+}
+
+bool rule_reads(const struct rule *rule, enum subject_part part)
+{
+    for (size_t i = 0; i < rule->conditions.count; i++)
+        if (part_of(rule->conditions.items[i].field) == part)
+            return true;
+    return false;
+}
+
+enum match rule_list_match(const struct rule_list *list, const struct subject *subject)
+{
+    enum match best = MATCH_NO;
+    for (size_t i = 0; best != MATCH_YES && i < list->rules.count; i++) {
+        enum match one = rule_match(&list->rules.items[i], subject);
+        best = MAX(best, one);
+    }
+    return best;
+}
+
+const struct rule *rule_list_find(const struct rule_list *list, const struct subject *subject)
+{
+    for (size_t i = 0; i < list->rules.count; i++)
+        if (rule_match(&list->rules.items[i], subject) == MATCH_YES)
+            return &list->rules.items[i];
+    return NULL;
+}
