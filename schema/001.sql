@@ -20,7 +20,7 @@ CREATE TABLE _run (
     recipe        TEXT NOT NULL,
     cursor        TEXT NOT NULL DEFAULT '',
     merged        INTEGER NOT NULL DEFAULT 0,
-    first_case    INTEGER NOT NULL   -- none of its cases has a lower id
+    first_case    INTEGER            -- none of its cases has a lower id
 );
 
 -- What one process, with its resumptions, wrote. A run has one part; merged shards have one each.
@@ -37,7 +37,6 @@ CREATE TABLE _device (
     run           INTEGER NOT NULL REFERENCES _run,
     device        INTEGER NOT NULL,  -- its number in the run
     part          TEXT NOT NULL REFERENCES _part,
-    part_device   INTEGER NOT NULL,  -- its number in the part, which merging does not change
     device_index  INTEGER NOT NULL,  -- among the visible devices of its host
     target        TEXT NOT NULL,
     host          TEXT NOT NULL,
@@ -180,6 +179,16 @@ CREATE TABLE _count (
     PRIMARY KEY (run, device, op, dtype, family, status)
 ) WITHOUT ROWID;
 
+-- Why trials were skipped or out of memory.
+CREATE TABLE _omission (
+    run    INTEGER NOT NULL REFERENCES _run,
+    device INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    trials INTEGER NOT NULL,
+    PRIMARY KEY (run, device, status, reason)
+) WITHOUT ROWID;
+
 -- How many engine indices the library has.
 CREATE TABLE _listing (
     run     INTEGER NOT NULL REFERENCES _run,
@@ -221,8 +230,10 @@ CREATE TABLE _rerun (
     plan      TEXT NOT NULL,
     free_mib  INTEGER NOT NULL,
     status    TEXT NOT NULL,
+    failed    INTEGER NOT NULL,
     detail    TEXT NOT NULL
 );
+CREATE INDEX _rerun_by_finding ON _rerun (finding);
 
 CREATE TABLE _quarantine (
     run  INTEGER NOT NULL REFERENCES _run,
@@ -299,6 +310,9 @@ SELECT id, run, op, family, status, reach, trials,
        confirmation IN ('alone', 'one_gpu') AS confirmed, unexpected = 0 AS expected, example,
        example_plan, example_detail, error_class, gapped, confirmation, only_device, note
 FROM _finding;
+
+CREATE VIEW omissions AS
+SELECT run, device, status, reason, trials FROM _omission WHERE trials > 0;
 
 CREATE VIEW quarantines AS
 SELECT run, rule FROM _quarantine;

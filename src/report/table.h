@@ -15,9 +15,6 @@ enum table_format { TABLE_ALIGNED, TABLE_CSV, TABLE_JSON, TABLE_FORMAT_COUNT };
 /* Takes "table", "csv" or "json". */
 bool table_parse_format(const char *name, enum table_format *format, struct error *error);
 
-/* How many columns wide the terminal behind `stream` is; 0 if it is not a terminal. */
-int terminal_width(FILE *stream);
-
 /* Appends `string` with control characters, direction overrides and bytes that are not UTF-8
  * spelled out (\n, \x1b), so that it cannot act on a terminal. */
 void terminal_append_safe(struct text *text, const char *string);

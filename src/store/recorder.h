@@ -30,6 +30,9 @@ struct run_setup {
     const char *recipe; /* the caller's own: what it needs to resume */
 };
 
+/* Whether a run may have that name, if no other has it. Needs no database. */
+bool recorder_check_name(const char *name, struct error *error);
+
 /* Both return NULL on failure. The store must outlive the recorder. Resuming is refused while
  * another process has the run, and for a merged run; it writes nothing by itself. */
 struct recorder *recorder_begin(struct store *store, const struct run_setup *setup,
@@ -65,13 +68,16 @@ bool recorder_update_device(struct recorder *recorder, int device, int64_t peak_
                             const char *retired, struct error *error);
 
 enum job_state {
-    JOB_NEW,     /* now stored as pending: run it */
+    JOB_NEW = 0,     /* now stored as pending: run it */
     JOB_PENDING, /* chosen before, in this sitting or an earlier one, and not finished */
     JOB_DONE,
 };
 
 bool recorder_choose(struct recorder *recorder, const struct chosen_job *chosen,
                      enum job_state *state, struct error *error);
+
+/* Forgets the jobs that were chosen and never finished, as when a time budget has ended. */
+bool recorder_drop_pending(struct recorder *recorder, struct error *error);
 
 /* Which finding a failing trial belongs to. */
 struct finding_touch {

@@ -22,6 +22,8 @@ enum run_state {
 
 enum keep { KEEP_ALL, KEEP_SUMMARY, KEEP_COUNT };
 
+extern const struct vocabulary run_state_vocabulary, keep_vocabulary;
+
 const char *run_state_name(enum run_state state);
 const char *keep_name(enum keep keep);
 
@@ -80,6 +82,20 @@ struct run_counts {
 bool store_read_counts(struct store *store, int64_t run, struct run_counts *counts,
                        struct error *error);
 
+/* Trials that were `skipped` or `oom` for one reason. */
+struct omission {
+    enum status status;
+    char reason[DETAIL_MAX];
+    int64_t trials;
+};
+
+/* free(list.items) releases it. */
+typedef ARRAY(struct omission) omission_list;
+
+/* Most trials first. */
+bool store_read_omissions(struct store *store, int64_t run, omission_list *omissions,
+                          struct error *error);
+
 /* A piece of a run's work. Of the job only `conv`, `selection`, `plan` and `timed` are stored;
  * with `pin` they are its identity. */
 struct chosen_job {
@@ -93,6 +109,7 @@ struct chosen_job {
 struct job_cursor {
     int64_t run;
     bool pending_only; /* drain it before choosing more, or it will yield those too */
+    const enum build *build; /* only jobs of this build; NULL for all */
     bool ended;        /* set in place of yielding a job */
     int64_t position[3];
 };

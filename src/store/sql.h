@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/text.h"
 #include "spec/case.h"
 #include "store/store.h"
 
@@ -14,7 +15,10 @@
 struct store {
     sqlite3 *db;
     char *path;
-    int guard; /* the descriptor that holds runs for this process (guard.h), or -1 */
+    int guard_holder; /* two descriptors of the file for guard.c, or -1 */
+    int guard_prober;
+    double patience;      /* how many seconds to wait for another writer */
+    double give_up_at; /* when the present wait ends */
     bool failed;
     struct error error;
     struct interner statement_keys; /* the addresses of SQL texts */
@@ -62,8 +66,16 @@ void sql_script(struct store *store, const char *sql);
 void sql_begin(struct store *store);
 bool sql_commit(struct store *store, struct error *error);
 
+/* Commits and begins again, letting other writers in. For work that takes long. */
+void sql_yield(struct store *store);
+
+/* SQLite's busy handler: sleeps a little, and says whether to try again. */
+int sql_wait(void *store, int attempts);
+
 /* True if nothing has failed; else fills `error`. */
 bool sql_check(const struct store *store, struct error *error);
+
+#define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%SZ')"
 
 /* Makes the store fail with SQLite's last error, or with that one. */
 void sql_fail(struct store *store);
@@ -75,7 +87,8 @@ const char *sql_text(sqlite3_stmt *row, int column);
 /* A column that holds a case in canonical form. */
 struct conv_case sql_case(struct store *store, sqlite3_stmt *row, int column);
 
-/* A column that holds the name of an enumeration's value, as in
- * `sql_enum(store, row, 2, status_name, STATUS_COUNT)`. An unknown name fails the store. */
+/* A column that holds a name of that vocabulary. Any other fails the store. */
 unsigned sql_enum(struct store *store, sqlite3_stmt *row, int column,
-                  const char *(*name)(unsigned), unsigned count);
+                  const struct vocabulary *vocabulary);
+
+#define SQL_COPY(array, row, column) string_copy(array, sizeof(array), sql_text(row, column))

@@ -1,0 +1,290 @@
+#include "store/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A full batch takes some 15 MB, and holds the write lock for some 50 ms. */
+enum { BATCH_TRIALS = 16384, BATCH_JOBS = 4096 };
+
+struct queued_job {
+    struct chosen_job chosen;
+    bool done; /* the next three are set when it is */
+    int device;
+    int judged;
+    int engines_listed;
+    int64_t case_id; /* while writing */
+};
+
+struct queued_trial {
+    size_t job;
+    int device;
+    bool expected;
+    struct trial trial;
+};
+
+/* What a batch adds to one row of the counts. */
+struct count_change {
+    int64_t trials;
+    struct count_key {
+        int device;
+        enum op op;
+        enum dtype dtype;
+        enum status status;
+        struct family family;
+    } key;
+};
+
+static struct text job_key(const struct chosen_job *chosen, const char *case_text)
+{
+    const struct job *job = &chosen->job;
+    struct text key = {0};
+    text_printf(&key, "%s\n%u %d %d %d %s\n%s", case_text, job->selection.build,
+                job->selection.knobs, job->timed, chosen->pin, job->plan, job->selection.rule);
+    return key;
+}
+
+static size_t queue_job(struct batch *batch, const struct chosen_job *chosen,
+                        const struct text *key)
+{
+    bool added;
+    size_t number = interner_add(&batch->job_keys, key->data, key->length, &added);
+    if (added)
+        ARRAY_PUSH(&batch->jobs, (struct queued_job){.chosen = *chosen});
+    return number;
+}
+
+static enum job_state stored_state(struct batch *batch, const struct chosen_job *chosen,
+                                   const char *case_text)
+{
+    const struct job *job = &chosen->job;
+    return (enum job_state)sql_integer(
+        batch->rows.store,
+        "SELECT iif(device IS NULL, ?, ?) FROM _cases c CROSS JOIN _job ON case_id = c.id"
+        " CROSS JOIN _selection s ON s.id = selection"
+        " WHERE (run, hash, case_text, pin, build, rule, knobs, plan, timed)"
+        " = (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_INT(JOB_PENDING), SQL_INT(JOB_DONE), SQL_INT(batch->run), SQL_INT(case_hash(&job->conv)),
+        SQL_TEXT(case_text), SQL_INT(chosen->pin + 1), SQL_TEXT(build_name(job->selection.build)),
+        SQL_TEXT(job->selection.rule), SQL_INT(job->selection.knobs), SQL_TEXT(job->plan),
+        SQL_INT(job->timed));
+}
+
+enum job_state batch_choose(struct batch *batch, const struct chosen_job *chosen)
+{
+    struct case_text text = case_format(&chosen->job.conv);
+    struct text key = job_key(chosen, text.text);
+    size_t number;
+    enum job_state state;
+    if (interner_find(&batch->job_keys, key.data, key.length, &number))
+        state = batch->jobs.items[number].done ? JOB_DONE : JOB_PENDING;
+    else
+        state = stored_state(batch, chosen, text.text);
+    if (state == JOB_NEW)
+        queue_job(batch, chosen, &key);
+    text_free(&key);
+    return state;
+}
+
+void batch_finish(struct batch *batch, const struct chosen_job *chosen, int device,
+                  const struct job_result *result, const bool *expected)
+{
+    struct text key = job_key(chosen, case_format(&chosen->job.conv).text);
+    size_t number = queue_job(batch, chosen, &key);
+    text_free(&key);
+
+    int judged = 0;
+    for (size_t i = 0; i < result->trials.count; i++) {
+        const struct trial *trial = &result->trials.items[i];
+        judged += status_judged(trial->status);
+        ARRAY_PUSH(&batch->trials,
+                   (struct queued_trial){number, device, expected && expected[i], *trial});
+    }
+    struct queued_job *job = &batch->jobs.items[number];
+    job->done = true;
+    job->device = device;
+    job->judged = MAX(job->judged, judged);
+    job->engines_listed = MAX(job->engines_listed, result->engines_listed);
+}
+
+bool batch_is_empty(const struct batch *batch)
+{
+    return batch->jobs.count == 0;
+}
+
+bool batch_is_full(const struct batch *batch)
+{
+    return batch->trials.count >= BATCH_TRIALS || batch->jobs.count >= BATCH_JOBS;
+}
+
+static void write_job(struct batch *batch, struct queued_job *queued)
+{
+    struct store *store = batch->rows.store;
+    const struct job *job = &queued->chosen.job;
+    queued->case_id = rows_case(&batch->rows, batch->run, &job->conv);
+    sql_run(store,
+            "INSERT INTO _job VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET device = excluded.device, judged = max(ifnull(judged, 0), excluded.judged)",
+            SQL_INT(queued->case_id), SQL_INT(rows_selection(&batch->rows, job)),
+            SQL_INT(queued->chosen.pin + 1), SQL_INT(rows_tier(&batch->rows, queued->chosen.tier)),
+            queued->done ? SQL_INT(queued->device) : SQL_NULL,
+            queued->done ? SQL_INT(queued->judged) : SQL_NULL);
+    if (queued->done)
+        rows_listing(&batch->rows, batch->run, op_name(job->conv.op), dtype_name(job->conv.dtype),
+                     queued->engines_listed);
+}
+
+/* Adds `change` to the counts of trials like this one, but of that status and detail. */
+static void count(struct batch *batch, const struct queued_trial *queued, enum status status,
+                  const char *detail, int change)
+{
+    const struct conv_case *conv = &batch->jobs.items[queued->job].chosen.job.conv;
+    struct count_key key = {queued->device, conv->op, conv->dtype, status,
+                            plan_family(queued->trial.plan.name)};
+    bool added;
+    size_t number = interner_add(&batch->count_keys, &key,
+                                 offsetof(struct count_key, family) + strlen(key.family.name),
+                                 &added);
+    if (added)
+        ARRAY_PUSH(&batch->counts, (struct count_change){.key = key});
+    batch->counts.items[number].trials += change;
+
+    if (status == STATUS_SKIPPED || status == STATUS_OOM)
+        sql_run(batch->rows.store,
+                "INSERT INTO _omission VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET trials = trials + excluded.trials",
+                SQL_INT(batch->run), SQL_INT(queued->device), SQL_TEXT(status_name(status)),
+                SQL_TEXT(detail), SQL_INT(change));
+}
+
+static void write_count(struct batch *batch, const struct count_change *change)
+{
+    const struct count_key *key = &change->key;
+    sql_run(batch->rows.store,
+            "INSERT INTO _count VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET trials = trials + excluded.trials",
+            SQL_INT(batch->run), SQL_INT(key->device), SQL_TEXT(op_name(key->op)),
+            SQL_TEXT(dtype_name(key->dtype)), SQL_TEXT(key->family.name),
+            SQL_TEXT(status_name(key->status)), SQL_INT(status_failed(key->status)),
+            SQL_INT(change->trials));
+}
+
+/* A failure's errors are kept as measured, for they are few and will be looked at closely. */
+static struct sql_value error_value(const struct trial *trial, double value)
+{
+    if (!trial->compared)
+        return SQL_NULL;
+    return status_failed(trial->status) ? SQL_REAL(value) : rows_quantise(value);
+}
+
+/* False if the case, plan and device have a row already. */
+static bool insert_trial(struct batch *batch, const struct queued_trial *queued, int64_t finding)
+{
+    const struct trial *trial = &queued->trial;
+    bool timed = trial->time_us > 0;
+    return sql_run(batch->rows.store,
+                   "INSERT OR IGNORE INTO _trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   SQL_INT(batch->jobs.items[queued->job].case_id),
+                   SQL_INT(rows_plan(&batch->rows, trial->plan.name)), SQL_INT(queued->device),
+                   SQL_INT(rows_outcome(&batch->rows, trial, queued->expected)),
+                   finding ? SQL_INT(finding) : SQL_NULL, SQL_INT(trial->workspace_bytes),
+                   trial->extra_bytes >= 0 ? SQL_INT(trial->extra_bytes) : SQL_NULL,
+                   error_value(trial, trial->max_abs_err), error_value(trial, trial->max_rel_err),
+                   error_value(trial, trial->error_bound),
+                   timed ? rows_quantise(trial->time_us) : SQL_NULL,
+                   timed ? rows_quantise(trial->spread_us) : SQL_NULL,
+                   finding ? SQL_TEXT(trial->detail) : SQL_NULL) > 0;
+}
+
+/* How much a verdict tells. */
+static int weight(enum status status, bool timed)
+{
+    if (status_failed(status))
+        return 3;
+    return status == STATUS_PASS ? 1 + timed : 0;
+}
+
+/* Deletes and uncounts the row that is in this trial's place, if it tells less. False if it
+ * stays. A failure always does, so findings only grow. */
+static bool make_room(struct batch *batch, struct queued_trial *queued)
+{
+    struct store *store = batch->rows.store;
+    struct trial *trial = &queued->trial;
+    const struct sql_value place[] = {
+        SQL_INT(batch->jobs.items[queued->job].case_id),
+        SQL_INT(rows_plan(&batch->rows, trial->plan.name)),
+        SQL_INT(queued->device),
+        {0},
+    };
+    sqlite3_stmt *row = sql_query_with(store,
+                                       "SELECT status, time IS NOT NULL, reach, reason FROM _trial"
+                                       " JOIN _outcome ON id = outcome"
+                                       " WHERE (case_id, plan, device) = (?, ?, ?)",
+                                       place);
+    if (!sql_row(store, row))
+        return true;
+    enum status status = sql_enum(store, row, 0, &status_vocabulary);
+    enum reach reach = sql_enum(store, row, 2, &reach_vocabulary);
+    bool replaced =
+        weight(trial->status, trial->time_us > 0) > weight(status, sqlite3_column_int(row, 1));
+    if (replaced)
+        count(batch, queued, status, sql_text(row, 3), -1);
+    sqlite3_reset(row);
+    if (replaced) {
+        /* A plan that is asked for by name may not know its reach. */
+        trial->plan.reach = MIN(trial->plan.reach, reach);
+        sql_run_with(store, "DELETE FROM _trial WHERE (case_id, plan, device) = (?, ?, ?)", place);
+    }
+    return replaced;
+}
+
+static bool is_kept(const struct batch *batch, const struct trial *trial)
+{
+    return batch->keep == KEEP_ALL || rows_in_summary(trial);
+}
+
+static void write_trial(struct batch *batch, struct queued_trial *queued)
+{
+    const struct trial *trial = &queued->trial;
+    bool failed = status_failed(trial->status);
+    /* Nearly every trial takes this one statement and no more. */
+    bool inserted = !failed && is_kept(batch, trial) && insert_trial(batch, queued, 0);
+    if (!inserted && !make_room(batch, queued))
+        return;
+    count(batch, queued, trial->status, trial->detail, 1);
+    if (failed) {
+        struct finding part = ledger_finding_of(&batch->jobs.items[queued->job].chosen.job.conv,
+                                                trial, queued->device, queued->expected);
+        insert_trial(batch, queued, ledger_add(&batch->ledger, &part));
+    } else if (!inserted && is_kept(batch, trial)) {
+        insert_trial(batch, queued, 0);
+    }
+}
+
+static void clear(struct batch *batch)
+{
+    interner_free(&batch->job_keys);
+    interner_free(&batch->count_keys);
+    batch->jobs.count = batch->trials.count = batch->counts.count = 0;
+}
+
+void batch_write(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->jobs.count; i++)
+        write_job(batch, &batch->jobs.items[i]);
+    for (size_t i = 0; i < batch->trials.count; i++)
+        write_trial(batch, &batch->trials.items[i]);
+    for (size_t i = 0; i < batch->counts.count; i++)
+        write_count(batch, &batch->counts.items[i]);
+    ledger_write(&batch->ledger);
+    clear(batch);
+}
+
+void batch_free(struct batch *batch)
+{
+    clear(batch);
+    free(batch->jobs.items);
+    free(batch->trials.items);
+    free(batch->counts.items);
+    ledger_free(&batch->ledger);
+    rows_free(&batch->rows);
+}

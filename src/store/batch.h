@@ -1,0 +1,33 @@
+/* The jobs and trials that a recorder has queued, and how they become rows. */
+#pragma once
+
+#include "store/ledger.h"
+#include "store/recorder.h"
+#include "store/rows.h"
+
+/* Start one with `rows`, `ledger`, `run` and `keep`, and the rest zero. */
+struct batch {
+    struct rows rows;
+    struct ledger ledger;
+    int64_t run;
+    enum keep keep;
+
+    struct interner job_keys;
+    ARRAY(struct queued_job) jobs; /* by key */
+    ARRAY(struct queued_trial) trials;
+    struct interner count_keys;
+    ARRAY(struct count_change) counts; /* by key; only while writing */
+};
+
+/* Queues the job as pending, unless the batch or the run has it. */
+enum job_state batch_choose(struct batch *batch, const struct chosen_job *chosen);
+
+void batch_finish(struct batch *batch, const struct chosen_job *chosen, int device,
+                  const struct job_result *result, const bool *expected);
+
+bool batch_is_empty(const struct batch *batch);
+bool batch_is_full(const struct batch *batch);
+
+/* Writes everything inside the caller's transaction, and leaves the batch empty. */
+void batch_write(struct batch *batch);
+void batch_free(struct batch *batch);

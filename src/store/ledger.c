@@ -1,0 +1,149 @@
+#include "store/ledger.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void ledger_load(struct ledger *ledger, struct store *store, int64_t run)
+{
+    *ledger = (struct ledger){.store = store, .run = run};
+    finding_list findings = {0};
+    struct error error;
+    store_read_findings(store, run, &findings, &error); /* a failure sticks to the store */
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct finding *finding = &findings.items[i];
+        *ledger_find(ledger, finding) =
+            (struct ledger_entry){.finding = *finding, .announced = finding->trials};
+    }
+    free(findings.items);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    interner_free(&ledger->keys);
+    free(ledger->entries.items);
+}
+
+struct finding ledger_finding_of(const struct conv_case *conv, const struct trial *trial,
+                                 int device, bool expected)
+{
+    struct finding finding = {
+        .op = conv->op,
+        .family = plan_family(trial->plan.name),
+        .status = trial->status,
+        .gapped = case_is_gapped(conv),
+        .reach = trial->plan.reach,
+        .trials = 1,
+        .unexpected = !expected,
+        .example = *conv,
+        .example_plan = trial->plan,
+        .example_device = device,
+    };
+    string_copy(finding.error_class, sizeof finding.error_class, trial->error_class);
+    string_copy(finding.example_detail, sizeof finding.example_detail, trial->detail);
+    return finding;
+}
+
+struct ledger_entry *ledger_find(struct ledger *ledger, const struct finding *like)
+{
+    char key[PLAN_NAME_MAX + ERROR_CLASS_MAX + 48];
+    snprintf(key, sizeof key, "%u %u %d %s %s", like->op, like->status, like->gapped,
+             like->family.name, like->error_class);
+    bool added;
+    size_t number = interner_add(&ledger->keys, key, strlen(key), &added);
+    if (added)
+        ARRAY_PUSH(&ledger->entries, (struct ledger_entry){0});
+    return &ledger->entries.items[number];
+}
+
+/* Ties are broken to the end, so that the example does not depend on the order of arrival. */
+static bool has_better_example(const struct finding *a, const struct finding *b)
+{
+    int order = case_compare_size(&a->example, &b->example);
+    if (order == 0)
+        order = (int)a->example_plan.reach - (int)b->example_plan.reach;
+    if (order == 0)
+        order = strcmp(a->example_plan.name, b->example_plan.name);
+    return order < 0;
+}
+
+/* ledger_write fills in the rest. */
+static int64_t add_row(struct ledger *ledger, const struct finding *finding)
+{
+    return sql_integer(
+        ledger->store,
+        "INSERT INTO _finding VALUES (NULL, ?, ?, ?, ?, ?, ?, '', 0, 0, '', '', '', '', 0, '',"
+        " ?, NULL, '') RETURNING id",
+        SQL_INT(ledger->run), SQL_TEXT(op_name(finding->op)), SQL_TEXT(finding->family.name),
+        SQL_TEXT(status_name(finding->status)), SQL_TEXT(finding->error_class),
+        SQL_INT(finding->gapped), SQL_TEXT(confirmation_name(CONFIRMATION_UNTRIED)));
+}
+
+int64_t ledger_add(struct ledger *ledger, const struct finding *part)
+{
+    struct ledger_entry *entry = ledger_find(ledger, part);
+    struct finding *whole = &entry->finding;
+    entry->changed = true;
+    if (!whole->id) {
+        *whole = *part;
+        whole->id = add_row(ledger, part);
+        return whole->id;
+    }
+    whole->reach = MIN(whole->reach, part->reach);
+    whole->trials += part->trials;
+    whole->unexpected += part->unexpected;
+    if (has_better_example(part, whole)) {
+        whole->example = part->example;
+        whole->example_plan = part->example_plan;
+        whole->example_device = part->example_device;
+        memcpy(whole->example_detail, part->example_detail, sizeof whole->example_detail);
+    }
+    return whole->id;
+}
+
+void ledger_write(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->entries.count; i++) {
+        struct ledger_entry *entry = &ledger->entries.items[i];
+        if (!entry->changed)
+            continue;
+        entry->changed = false;
+        const struct finding *finding = &entry->finding;
+        const struct plan *plan = &finding->example_plan;
+        sql_run(ledger->store,
+                "UPDATE _finding SET (reach, trials, unexpected, example, example_plan,"
+                " example_reach, example_build, example_device, example_detail)"
+                " = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                SQL_TEXT(reach_name(finding->reach)), SQL_INT(finding->trials),
+                SQL_INT(finding->unexpected), SQL_TEXT(case_format(&finding->example).text),
+                SQL_TEXT(plan->name), SQL_TEXT(reach_name(plan->reach)),
+                SQL_TEXT(build_name(plan->build)), SQL_INT(finding->example_device),
+                SQL_TEXT(finding->example_detail), SQL_INT(finding->id));
+    }
+}
+
+void ledger_confirm(struct ledger *ledger, int64_t finding, enum confirmation confirmation,
+                    int device, const char *note)
+{
+    struct finding stored;
+    struct error error;
+    if (!store_read_finding(ledger->store, finding, &stored, &error)) {
+        sql_fail_with(ledger->store, &error);
+        return;
+    }
+    if (confirmation < stored.confirmation)
+        return;
+    /* What fails alone on each of two GPUs is not one GPU's fault. */
+    if (confirmation == CONFIRMATION_ONE_GPU && stored.confirmation == CONFIRMATION_ONE_GPU &&
+        device != stored.only_device) {
+        confirmation = CONFIRMATION_ALONE;
+        note = "it fails alone on more than one GPU, though not on all";
+    }
+    if ((!note || !*note) && confirmation == stored.confirmation)
+        note = stored.note;
+    sql_run(ledger->store,
+            "UPDATE _finding SET confirmation = ?, only_device = ?, note = ? WHERE id = ?",
+            SQL_TEXT(confirmation_name(confirmation)),
+            confirmation == CONFIRMATION_ONE_GPU ? SQL_INT(device) : SQL_NULL,
+            SQL_TEXT(note ? note : ""), SQL_INT(finding));
+}

@@ -1,0 +1,217 @@
+#include "store/rows.h"
+
+#include "spec/key.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    REMEMBERED_MAX = 50000,
+
+    /* A library may put a case's own numbers into its refusals. Past this many distinct
+     * messages only the error code is kept, or they would outweigh the trials. */
+    REFUSALS_WORDED_MAX = 1000,
+
+    EXPONENT_BIAS = 24,
+};
+
+void rows_free(struct rows *rows)
+{
+    interner_free(&rows->keys);
+    free(rows->ids.items);
+}
+
+/* Where the id for that key is remembered; it holds 0 at first. Valid until the next call. */
+static int64_t *remembered(struct rows *rows, const void *key, size_t length)
+{
+    if (rows->ids.count >= REMEMBERED_MAX) {
+        interner_free(&rows->keys);
+        rows->ids.count = 0;
+    }
+    bool added;
+    size_t number = interner_add(&rows->keys, key, length, &added);
+    if (added)
+        ARRAY_PUSH(&rows->ids, 0);
+    return &rows->ids.items[number];
+}
+
+static int64_t added_id(const struct store *store)
+{
+    return store->failed ? 0 : sqlite3_last_insert_rowid(store->db);
+}
+
+#define KEY_VALUE(conv, key) SQL_TEXT(key_format(conv, key).text)
+
+static int64_t find_style(struct store *store, const struct conv_case *conv)
+{
+    struct conv_case unseeded = *conv;
+    unseeded.dataseed = 0;
+    struct case_text text = case_format(&unseeded);
+    const char *tail = strstr(text.text, " layout=") + 1;
+    const char *op = op_name(conv->op);
+    const char *dtype = dtype_name(conv->dtype);
+    int64_t id = sql_integer(
+        store, "SELECT id FROM _style WHERE tail = ? AND op = ? AND dtype = ? AND rank = ?",
+        SQL_TEXT(tail), SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(conv->rank));
+    if (id)
+        return id;
+    sql_run(store, "INSERT INTO _style VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(conv->rank), SQL_TEXT(tail),
+            KEY_VALUE(conv, KEY_LAYOUT), KEY_VALUE(conv, KEY_WLAYOUT), KEY_VALUE(conv, KEY_YLAYOUT),
+            KEY_VALUE(conv, KEY_XGAP), KEY_VALUE(conv, KEY_YGAP), SQL_INT(conv->align),
+            KEY_VALUE(conv, KEY_COMPUTE), KEY_VALUE(conv, KEY_MODE), SQL_REAL(conv->alpha),
+            SQL_REAL(conv->beta), KEY_VALUE(conv, KEY_DATA));
+    return added_id(store);
+}
+
+int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv)
+{
+    struct store *store = rows->store;
+    uint64_t hash = case_hash(conv);
+    int64_t id =
+        sql_integer(store, "SELECT id FROM _cases WHERE run = ? AND hash = ? AND case_text = ?",
+                    SQL_INT(run), SQL_INT(hash), SQL_TEXT(case_format(conv).text));
+    if (id)
+        return id;
+    int64_t style = find_style(store, conv);
+    sql_run(store, "INSERT INTO _case VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            SQL_INT(run), SQL_INT(hash), SQL_INT(style), SQL_INT(conv->n), SQL_INT(conv->c),
+            SQL_INT(conv->k), SQL_INT(conv->groups), KEY_VALUE(conv, KEY_IN),
+            KEY_VALUE(conv, KEY_FILTER), KEY_VALUE(conv, KEY_PAD), KEY_VALUE(conv, KEY_STRIDE),
+            KEY_VALUE(conv, KEY_DILATION), SQL_INT(conv->dataseed),
+            SQL_INT(case_tensor_bytes(conv)));
+    id = added_id(store);
+    sql_run(store, "UPDATE _run SET first_case = ?2 WHERE id = ?1 AND ifnull(first_case > ?2, 1)",
+            SQL_INT(run), SQL_INT(id));
+    return id;
+}
+
+int64_t rows_selection(struct rows *rows, const struct job *job)
+{
+    const struct sql_value values[] = {
+        SQL_TEXT(build_name(job->selection.build)),
+        SQL_TEXT(job->selection.rule),
+        SQL_INT(job->selection.knobs),
+        SQL_TEXT(job->plan),
+        SQL_INT(job->timed),
+        {0},
+    };
+    int64_t id = sql_integer_with(
+        rows->store,
+        "SELECT id FROM _selection WHERE (build, rule, knobs, plan, timed) = (?, ?, ?, ?, ?)",
+        values);
+    if (id)
+        return id;
+    sql_run_with(rows->store, "INSERT INTO _selection VALUES (NULL, ?, ?, ?, ?, ?)", values);
+    return added_id(rows->store);
+}
+
+int64_t rows_tier(struct rows *rows, const char *name)
+{
+    int64_t id = sql_integer(rows->store, "SELECT id FROM _tier WHERE name = ?", SQL_TEXT(name));
+    if (id)
+        return id;
+    sql_run(rows->store, "INSERT INTO _tier VALUES (NULL, ?)", SQL_TEXT(name));
+    return added_id(rows->store);
+}
+
+int64_t rows_plan(struct rows *rows, const char *name)
+{
+    int64_t *id = remembered(rows, name, strlen(name));
+    if (!*id)
+        *id = sql_integer(rows->store, "SELECT id FROM _plan WHERE name = ?", SQL_TEXT(name));
+    if (!*id) {
+        sql_run(rows->store, "INSERT INTO _plan VALUES (NULL, ?, ?)", SQL_TEXT(name),
+                SQL_TEXT(plan_family(name).name));
+        *id = added_id(rows->store);
+    }
+    return *id;
+}
+
+void rows_listing(struct rows *rows, int64_t run, const char *op, const char *dtype, int engines)
+{
+    sql_run(rows->store,
+            "INSERT INTO _listing VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET engines = ?4 WHERE engines < ?4",
+            SQL_INT(run), SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(engines));
+}
+
+bool rows_in_summary(const struct trial *trial)
+{
+    return trial->plan.reach == REACH_DEFAULT ||
+           (trial->status != STATUS_PASS && trial->status != STATUS_UNSUPPORTED);
+}
+
+/* 0 if there is none and `may_add` is false. */
+static int64_t find_outcome(struct rows *rows, const struct trial *trial, bool expected,
+                            const char *reason, bool may_add)
+{
+    /* Its first byte is zero, which sets it apart from the names of plans. */
+    struct {
+        int fields[6];
+        char reason[DETAIL_MAX];
+    } key;
+    const int fields[] = {0, (int)trial->status, (int)trial->plan.reach, (int)trial->plan.build,
+                          trial->error_code, expected};
+    memcpy(key.fields, fields, sizeof fields);
+    string_copy(key.reason, sizeof key.reason, reason);
+    int64_t *id = remembered(rows, &key, sizeof fields + strlen(key.reason));
+    if (*id)
+        return *id;
+
+    const struct sql_value values[] = {
+        SQL_TEXT(status_name(trial->status)),
+        SQL_TEXT(reach_name(trial->plan.reach)),
+        SQL_TEXT(build_name(trial->plan.build)),
+        SQL_INT(trial->error_code),
+        SQL_INT(expected),
+        SQL_TEXT(reason),
+        SQL_INT(rows_in_summary(trial)),
+        {0},
+    };
+    *id = sql_integer_with(rows->store,
+                           "SELECT id FROM _outcome WHERE (status, reach, build, error_code,"
+                           " expected, reason, in_summary) = (?, ?, ?, ?, ?, ?, ?)",
+                           values);
+    if (!*id && may_add) {
+        sql_run_with(rows->store, "INSERT INTO _outcome VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values);
+        *id = added_id(rows->store);
+        rows->refusals_worded += trial->status == STATUS_UNSUPPORTED && *reason;
+    }
+    return *id;
+}
+
+int64_t rows_outcome(struct rows *rows, const struct trial *trial, bool expected)
+{
+    if (status_failed(trial->status))
+        return find_outcome(rows, trial, expected, "", true);
+    bool may_add =
+        trial->status != STATUS_UNSUPPORTED || rows->refusals_worded < REFUSALS_WORDED_MAX;
+    int64_t id = find_outcome(rows, trial, false, trial->detail, may_add);
+    return id ? id : find_outcome(rows, trial, false, "", true);
+}
+
+struct sql_value rows_quantise(double value)
+{
+    if (value == 0)
+        return SQL_INT(0);
+    if (!(value >= 1e-21 && value <= 1e300))
+        return SQL_REAL(value);
+    int exponent = (int)floor(log10(value)) - 2;
+    long digits = lround(value / pow(10, exponent));
+    if (digits >= 1000) {
+        digits /= 10;
+        exponent++;
+    }
+    return SQL_INT(1000L * (exponent + EXPONENT_BIAS) + digits);
+}
+
+void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_NAME_MAX])
+{
+    string_copy(name, RUN_NAME_MAX, stem);
+    for (int suffix = 2; sql_integer(store, "SELECT 1 FROM _run WHERE name = ?", SQL_TEXT(name));
+         suffix++)
+        snprintf(name, RUN_NAME_MAX, "%.*s-%d", RUN_NAME_MAX - 16, stem, suffix);
+}

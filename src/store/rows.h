@@ -1,0 +1,36 @@
+/* Finds or adds the rows that others refer to, for the recorder and for merge.
+ *
+ * Call these inside a write transaction. Each returns the row's id, or 0 once the store has
+ * failed. */
+#pragma once
+
+#include "store/run.h"
+#include "store/sql.h"
+
+/* Remembers recent ids, within a fixed amount of memory. Start one as `{.store = store}`. */
+struct rows {
+    struct store *store;
+    struct interner keys;
+    ARRAY(int64_t) ids;   /* by key */
+    int refusals_worded; /* how many outcomes were added for the sake of a refusal's message */
+};
+
+void rows_free(struct rows *rows);
+
+int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv);
+int64_t rows_selection(struct rows *rows, const struct job *job);
+int64_t rows_tier(struct rows *rows, const char *name);
+int64_t rows_plan(struct rows *rows, const char *name);
+int64_t rows_outcome(struct rows *rows, const struct trial *trial, bool expected);
+
+/* Notes that the library lists at least that many engines. */
+void rows_listing(struct rows *rows, int64_t run, const char *op, const char *dtype, int engines);
+
+/* Whether `--keep summary` and `prune` keep the trial's row. */
+bool rows_in_summary(const struct trial *trial);
+
+/* A measurement to three significant digits, as schema/001.sql describes. */
+struct sql_value rows_quantise(double value);
+
+/* Copies into `name` the first of `stem`, `stem`-2, `stem`-3, ... that no run has. */
+void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_NAME_MAX]);

@@ -1,0 +1,170 @@
+#include "store/store.h"
+
+#include "store/migration.h"
+#include "store/sql.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 30, HEADER_BYTES = 100, APPLICATION_ID_OFFSET = 68 };
+
+/* With WAL, NORMAL loses nothing to a kill and only the last commits to a power cut. */
+static const char SETTINGS[] = "PRAGMA synchronous = NORMAL;"
+                               "PRAGMA cache_size = -32768;"
+                               "PRAGMA wal_autocheckpoint = 8192;"
+                               "PRAGMA journal_size_limit = 67108864;";
+
+static bool check_path(const char *path, enum store_access access, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT)
+            return error_set(error, ERROR_INPUT, "%s: %s", path, strerror(errno));
+        return access == STORE_CREATE ||
+               error_set(error, ERROR_INPUT,
+                         "%s: no such database; run a sweep first, or pass --db FILE", path);
+    }
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, ERROR_INPUT, "%s is not a convfuzz database: it is %s", path,
+                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    return status.st_size > 0 || access == STORE_CREATE ||
+           error_set(error, ERROR_INPUT, "%s is not a convfuzz database: it is empty", path);
+}
+
+/* As a URI, so that a path such as ":memory:" or "file:x" is only a path. */
+static void open_connection(struct store *store, int flags, const char *parameters)
+{
+    struct text uri = {0};
+    text_append(&uri, store->path[0] == '/' ? "file://" : "file:./");
+    for (const char *at = store->path; *at; at++)
+        text_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
+    text_append(&uri, parameters);
+    flags |= SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(text_string(&uri), &store->db, flags, NULL) == SQLITE_OK) {
+        sqlite3_busy_handler(store->db, sql_wait, store);
+    } else {
+        sql_fail(store);
+        if (sqlite3_system_errno(store->db) == ENOENT)
+            store->error.kind = ERROR_INPUT;
+    }
+    text_free(&uri);
+}
+
+static void close_connection(struct store *store)
+{
+    for (size_t i = 0; i < store->statements.count; i++)
+        sqlite3_finalize(store->statements.items[i]);
+    store->statements.count = 0;
+    interner_free(&store->statement_keys);
+    sqlite3_close(store->db);
+}
+
+/* Reads the raw header, because even a query can write to a file: it rolls back a journal, and
+ * checkpoints on closing. And it reads through SQLite's descriptor, because closing another
+ * would drop the locks that this process has on the file. */
+static bool is_ours_or_empty(struct store *store)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size = 0;
+    unsigned char header[HEADER_BYTES];
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (!file || !file->pMethods || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+        return false;
+    if (size == 0) {
+        /* SQLite reports a file of one byte as empty. */
+        return file->pMethods->xRead(file, header, 1, 0) != SQLITE_OK;
+    }
+    if (file->pMethods->xRead(file, header, sizeof header, 0) != SQLITE_OK)
+        return false;
+    uint32_t application = 0;
+    for (int i = 0; i < 4; i++)
+        application = application << 8 | header[APPLICATION_ID_OFFSET + i];
+    return memcmp(header, "SQLite format 3", 16) == 0 && application == STORE_APPLICATION_ID;
+}
+
+static bool has_log(const struct store *store)
+{
+    struct stat status;
+    const char *log = sqlite3_filename_wal(sqlite3_db_filename(store->db, "main"));
+    return stat(log, &status) == 0 && status.st_size > 0;
+}
+
+/* Reading a WAL database makes two files beside it. Where that cannot be done (read-only media,
+ * a full disk) and there is no log, nobody is writing and the file alone is the database. */
+static void read_without_side_files(struct store *store)
+{
+    if (sqlite3_exec(store->db, "PRAGMA user_version", NULL, NULL, NULL) == SQLITE_OK)
+        return;
+    int code = sqlite3_errcode(store->db);
+    if ((code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR) &&
+        !has_log(store)) {
+        close_connection(store);
+        open_connection(store, SQLITE_OPEN_READONLY, "?immutable=1");
+    }
+}
+
+/* After the schema is made, so that the header in the file itself marks it as ours. */
+static void enter_wal_mode(struct store *store)
+{
+    /* SQLite does not call the busy handler for this. */
+    for (int attempts = 0; !store->failed; attempts++) {
+        int result = sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+        if (result == SQLITE_OK)
+            return;
+        if (result != SQLITE_BUSY || !sql_wait(store, attempts))
+            sql_fail(store);
+    }
+}
+
+struct store *store_open(const char *path, enum store_access access, struct error *error)
+{
+    if (!check_path(path, access, error))
+        return NULL;
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error like any other */
+
+    struct store *store = memory_allocate(1, sizeof *store);
+    store->path = memory_copy_string(path);
+    store->guard_holder = store->guard_prober = -1;
+    store->patience = PATIENCE_SECONDS;
+
+    /* Readers too ask for writing, without which SQLite leaves its side files behind. */
+    open_connection(store, SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0), "");
+    if (!store->failed && !is_ours_or_empty(store)) {
+        error_set(error, ERROR_INPUT, "%s is not a convfuzz database; it was left as it is", path);
+        sql_fail_with(store, error);
+    }
+    if (!store->failed && access == STORE_READ)
+        read_without_side_files(store);
+    migration_apply(store, embedded_files);
+    sql_script(store, SETTINGS);
+    if (access != STORE_READ)
+        enter_wal_mode(store);
+    if (sql_check(store, error))
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    close_connection(store);
+    /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
+    if (store->guard_holder >= 0)
+        close(store->guard_holder);
+    if (store->guard_prober >= 0)
+        close(store->guard_prober);
+    free((void *)store->statements.items);
+    free(store->path);
+    free(store);
+}
+
+const char *store_path(const struct store *store)
+{
+    return store->path;
+}
