@@ -63,10 +63,10 @@ static enum job_state stored_state(struct batch *batch, const struct chosen_job 
         " CROSS JOIN _selection s ON s.id = selection"
         " WHERE (run, hash, case_text, pin, build, rule, knobs, plan, timed)"
         " = (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        SQL_INT(JOB_PENDING), SQL_INT(JOB_DONE), SQL_INT(batch->run), SQL_INT(case_hash(&job->conv)),
-        SQL_TEXT(case_text), SQL_INT(chosen->pin + 1), SQL_TEXT(build_name(job->selection.build)),
-        SQL_TEXT(job->selection.rule), SQL_INT(job->selection.knobs), SQL_TEXT(job->plan),
-        SQL_INT(job->timed));
+        SQL_INT(JOB_PENDING), SQL_INT(JOB_DONE), SQL_INT(batch->run),
+        SQL_INT(case_hash(&job->conv)), SQL_TEXT(case_text), SQL_INT(chosen->pin + 1),
+        SQL_TEXT(build_name(job->selection.build)), SQL_TEXT(job->selection.rule),
+        SQL_INT(job->selection.knobs), SQL_TEXT(job->plan), SQL_INT(job->timed));
 }
 
 enum job_state batch_choose(struct batch *batch, const struct chosen_job *chosen)
@@ -141,9 +141,9 @@ static void count(struct batch *batch, const struct queued_trial *queued, enum s
     struct count_key key = {queued->device, conv->op, conv->dtype, status,
                             plan_family(queued->trial.plan.name)};
     bool added;
-    size_t number = interner_add(&batch->count_keys, &key,
-                                 offsetof(struct count_key, family) + strlen(key.family.name),
-                                 &added);
+    size_t number =
+        interner_add(&batch->count_keys, &key,
+                     offsetof(struct count_key, family) + strlen(key.family.name), &added);
     if (added)
         ARRAY_PUSH(&batch->counts, (struct count_change){.key = key});
     batch->counts.items[number].trials += change;

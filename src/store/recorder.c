@@ -20,7 +20,7 @@ struct recorder {
     struct run run; /* as it was when this sitting began, but for `cursor` and `spent_seconds` */
     struct batch batch;
     bool resumed;
-    bool written; /* this sitting has committed something */
+    bool written;    /* this sitting has committed something */
     bool progressed; /* since the last commit */
     double committed_at;
 };
@@ -59,8 +59,8 @@ static bool is_sibling_name(struct store *store, const struct run_setup *setup)
                        SQL_INT(setup->shard_index), SQL_TEXT(setup->name));
 }
 
-static bool choose_name(struct store *store, const struct run_setup *setup,
-                        char name[RUN_NAME_MAX], struct error *error)
+static bool choose_name(struct store *store, const struct run_setup *setup, char name[RUN_NAME_MAX],
+                        struct error *error)
 {
     char stem[RUN_NAME_MAX];
     if (!*or_empty(setup->name)) {
@@ -240,7 +240,8 @@ bool recorder_end(struct recorder *recorder, enum run_state state, struct error 
         (state == RUN_DONE && recorder->run.state != RUN_DONE)) {
         write_queue(recorder);
         set_state(store, recorder->run.id, state);
-        sql_run(store, "UPDATE _run SET ended = " SQL_NOW " WHERE id = ?", SQL_INT(recorder->run.id));
+        sql_run(store, "UPDATE _run SET ended = " SQL_NOW " WHERE id = ?",
+                SQL_INT(recorder->run.id));
         sql_commit(store, error);
     }
     recorder_free(recorder);
@@ -271,8 +272,9 @@ bool recorder_update_device(struct recorder *recorder, int device, int64_t peak_
 {
     struct store *store = recorder->store;
     int64_t run = recorder->run.id;
-    if (!retired && sql_integer(store, "SELECT peak_bytes FROM _device WHERE run = ? AND device = ?",
-                                SQL_INT(run), SQL_INT(device)) >= peak_bytes)
+    if (!retired &&
+        sql_integer(store, "SELECT peak_bytes FROM _device WHERE run = ? AND device = ?",
+                    SQL_INT(run), SQL_INT(device)) >= peak_bytes)
         return recorder_tick(recorder, error);
     write_queue(recorder);
     sql_run(store,

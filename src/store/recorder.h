@@ -68,7 +68,7 @@ bool recorder_update_device(struct recorder *recorder, int device, int64_t peak_
                             const char *retired, struct error *error);
 
 enum job_state {
-    JOB_NEW = 0,     /* now stored as pending: run it */
+    JOB_NEW = 0, /* now stored as pending: run it */
     JOB_PENDING, /* chosen before, in this sitting or an earlier one, and not finished */
     JOB_DONE,
 };

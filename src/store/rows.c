@@ -153,8 +153,12 @@ static int64_t find_outcome(struct rows *rows, const struct trial *trial, bool e
         int fields[6];
         char reason[DETAIL_MAX];
     } key;
-    const int fields[] = {0, (int)trial->status, (int)trial->plan.reach, (int)trial->plan.build,
-                          trial->error_code, expected};
+    const int fields[] = {0,
+                          (int)trial->status,
+                          (int)trial->plan.reach,
+                          (int)trial->plan.build,
+                          trial->error_code,
+                          expected};
     memcpy(key.fields, fields, sizeof fields);
     string_copy(key.reason, sizeof key.reason, reason);
     int64_t *id = remembered(rows, &key, sizeof fields + strlen(key.reason));
@@ -176,7 +180,8 @@ static int64_t find_outcome(struct rows *rows, const struct trial *trial, bool e
                            " expected, reason, in_summary) = (?, ?, ?, ?, ?, ?, ?)",
                            values);
     if (!*id && may_add) {
-        sql_run_with(rows->store, "INSERT INTO _outcome VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values);
+        sql_run_with(rows->store, "INSERT INTO _outcome VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                     values);
         *id = added_id(rows->store);
         rows->refusals_worded += trial->status == STATUS_UNSUPPORTED && *reason;
     }

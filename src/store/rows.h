@@ -11,7 +11,7 @@
 struct rows {
     struct store *store;
     struct interner keys;
-    ARRAY(int64_t) ids;   /* by key */
+    ARRAY(int64_t) ids;  /* by key */
     int refusals_worded; /* how many outcomes were added for the sake of a refusal's message */
 };
 

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 static const char *const run_state_names[RUN_STATE_COUNT] = {
-    [RUN_RUNNING] = "running", [RUN_DONE] = "done", [RUN_INTERRUPTED] = "interrupted",
-    [RUN_FAILED] = "failed", [RUN_INCOMPLETE] = "incomplete",
+    [RUN_RUNNING] = "running",         [RUN_DONE] = "done",
+    [RUN_INTERRUPTED] = "interrupted", [RUN_FAILED] = "failed",
+    [RUN_INCOMPLETE] = "incomplete",
 };
 static const char *const keep_names[KEEP_COUNT] = {[KEEP_ALL] = "all", [KEEP_SUMMARY] = "summary"};
 

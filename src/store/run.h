@@ -5,11 +5,12 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "search/preset.h"
 #include "spec/environment.h"
 #include "spec/job.h"
 #include "store/store.h"
 
-enum { RUN_NAME_MAX = 256, TIER_NAME_MAX = 64, PIN_NONE = -1 };
+enum { RUN_NAME_MAX = 256, PIN_NONE = -1 };
 
 enum run_state {
     RUN_RUNNING, /* or killed, and nothing has been written to the database since */
@@ -108,9 +109,9 @@ struct chosen_job {
  * Start one as `{.run = id}`. It holds no lock and needs no freeing. */
 struct job_cursor {
     int64_t run;
-    bool pending_only; /* drain it before choosing more, or it will yield those too */
+    bool pending_only;       /* drain it before choosing more, or it will yield those too */
     const enum build *build; /* only jobs of this build; NULL for all */
-    bool ended;        /* set in place of yielding a job */
+    bool ended;              /* set in place of yielding a job */
     int64_t position[3];
 };
 

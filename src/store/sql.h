@@ -17,7 +17,7 @@ struct store {
     char *path;
     int guard_holder; /* two descriptors of the file for guard.c, or -1 */
     int guard_prober;
-    double patience;      /* how many seconds to wait for another writer */
+    double patience;   /* how many seconds to wait for another writer */
     double give_up_at; /* when the present wait ends */
     bool failed;
     struct error error;

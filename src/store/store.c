@@ -4,7 +4,6 @@
 #include "store/sql.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -124,7 +123,6 @@ struct store *store_open(const char *path, enum store_access access, struct erro
 {
     if (!check_path(path, access, error))
         return NULL;
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error like any other */
 
     struct store *store = memory_allocate(1, sizeof *store);
     store->path = memory_copy_string(path);
@@ -132,7 +130,8 @@ struct store *store_open(const char *path, enum store_access access, struct erro
     store->patience = PATIENCE_SECONDS;
 
     /* Readers too ask for writing, without which SQLite leaves its side files behind. */
-    open_connection(store, SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0), "");
+    open_connection(store,
+                    SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0), "");
     if (!store->failed && !is_ours_or_empty(store)) {
         error_set(error, ERROR_INPUT, "%s is not a convfuzz database; it was left as it is", path);
         sql_fail_with(store, error);
