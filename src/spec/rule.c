@@ -120,9 +120,10 @@ static bool parse_field(const struct word *word, struct condition *condition, st
 }
 
 /* Two conditions on every dimension of one field are a mistake that would match nothing. */
-static bool check_new(const struct rule *rule, const struct condition *added, struct error *error)
+static bool check_new(const struct condition *group, const struct condition *added,
+                      struct error *error)
 {
-    for (const struct condition *old = rule->conditions.items; old < added; old++)
+    for (const struct condition *old = group; old < added; old++)
         if (old->field == added->field && !old->any && !added->any)
             return error_set(error, ERROR_INPUT,
                              "%s= is given twice; for several values, put commas between them",
@@ -146,11 +147,14 @@ static bool parse_value(const struct word *word, struct condition *condition, st
     }
 }
 
-static bool parse_word(const struct word *word, struct rule *rule, struct error *error)
+/* `group` numbers the first condition since the last `&`. */
+static bool parse_word(const struct word *word, struct rule *rule, size_t group,
+                       struct error *error)
 {
     ARRAY_PUSH(&rule->conditions, (struct condition){0});
     struct condition *condition = &rule->conditions.items[rule->conditions.count - 1];
-    if (!parse_field(word, condition, error) || !check_new(rule, condition, error))
+    if (!parse_field(word, condition, error) ||
+        !check_new(&rule->conditions.items[group], condition, error))
         return false;
     struct excerpt typed = excerpt_of(word->value);
     return parse_value(word, condition, error) ||
@@ -163,12 +167,16 @@ bool rule_parse(const char *words, struct rule *rule, struct error *error)
     *rule = (struct rule){0};
     struct words split = words_split(words);
     struct text text = {0};
+    size_t group = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < split.list.count; i++) {
         const struct word *word = &split.list.items[i];
         text_printf(&text, "%s%s%s%s", i ? " " : "", word->key ? word->key : "",
                     word->key ? "=" : "", word->value);
-        ok = parse_word(word, rule, error);
+        if (!word->key && strcmp(word->value, "&") == 0)
+            group = rule->conditions.count;
+        else
+            ok = parse_word(word, rule, group, error);
     }
     rule->text = text.data;
     words_free(&split);
@@ -201,7 +209,7 @@ bool rule_list_add(struct rule_list *list, const char *words, struct error *erro
 static bool add_line(const char *line, size_t number, void *list, struct error *error)
 {
     (void)number;
-    return !line[strspn(line, " ,;")] || rule_list_add(list, line, error);
+    return !line[strspn(line, " ,;&")] || rule_list_add(list, line, error);
 }
 
 bool rule_list_add_file(struct rule_list *list, const char *path, struct error *error)

@@ -2,7 +2,8 @@
  *
  * It takes the keys of a space, with open ranges (`n=37..`, `n=3../4`) and `KEY.any=`, and
  * also rank, plan, family, build, reach, status, device and cudnn. A bare plan, family,
- * reach, build or status (`eng9`, `algo1_tensor`, `default`) stands for its key.
+ * reach, build or status (`eng9`, `algo1_tensor`, `default`) stands for its key. A key may
+ * appear once, but a lone `&` joins two rules, both of which must match.
  * Matching allocates nothing, and any number of threads may match one rule. */
 #pragma once
 
