@@ -94,14 +94,13 @@ void compare_case(const struct comparer *comparer, const struct conv_case *conv,
     }
 
     /* But nothing is known of a GPU that OLD screened and NEW did not. */
-    if (new->part_count > 0 && !comparer->runs[SIDE_OLD].each_device)
+    if (new->part_count > 0 && !any_old->pinned)
         return;
     for (size_t i = 0; i < old->part_count; i++) {
         bool compared = false;
         for (size_t j = 0; j < new->part_count; j++)
             compared = compared || same_device(old, &new->parts[j]) == &old->parts[i];
-        if (compared)
-            continue;
-        compare_parts(comparer, conv, &old->parts[i], &nothing);
+        if (!compared)
+            compare_parts(comparer, conv, &old->parts[i], &nothing);
     }
 }

@@ -25,7 +25,6 @@ struct thresholds {
 struct run_traits {
     int cudnn_version; /* 0 on the host target */
     bool pruned;       /* most passes and refusals have no trial */
-    bool each_device;
 };
 
 struct comparer {

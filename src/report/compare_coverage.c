@@ -102,7 +102,7 @@ static void report_lone_jobs(const struct matchup *matchup, enum side side)
         char note[NOTE_MAX];
         if (other->job_count == 0)
             snprintf(note, sizeof note, "only %s ran the case%s", side_name(side),
-                     matchup->comparer->runs[side].each_device ? " on this device" : "");
+                     own->pinned ? " on this device" : "");
         else if (same_build)
             snprintf(note, sizeof note, "%s selected plans that %s did not", side_name(side),
                      side_name(!side));

@@ -110,6 +110,10 @@ static void compare_defaults(const struct matchup *matchup)
     compare_measures(matchup, old, new);
     if (got_slower(&matchup->comparer->thresholds, old, new))
         report(matchup, CHANGE_SLOWER, old, new);
+    if (old->time_us > 0 && new->time_us == 0)
+        matchup_report(matchup, &(struct change){.kind = CHANGE_NOT_COMPARED,
+                                                 .trials = {old, new},
+                                                 .note = "only OLD timed the default plan"});
 }
 
 /* Engines that do not apply leave no trial, so their absence is their refusal. */

@@ -37,7 +37,8 @@ struct recorded_job {
 
 /* A run has one part for a case, or with --each-device one for each device. */
 struct case_part {
-    int device;
+    bool pinned;      /* it speaks for this device alone */
+    int device;       /* its index on its host */
     const char *uuid; /* of that device */
     const struct recorded_job *jobs;
     size_t job_count;

@@ -1,0 +1,92 @@
+#include "report/advice.h"
+
+#include "report/facts.h"
+
+#include <string.h>
+
+/* The options, all with a value, without which a failure may not come back. */
+static const char *const carried[] = {"--inject", "--free-mem", "--max-time", "--max-workspace",
+                                      "--timeout"};
+
+/* Reads one word as text_append_shell_word wrote it. Returns where the next begins. */
+static const char *read_shell_word(const char *at, struct text *word)
+{
+    bool quoted = false;
+    text_clear(word);
+    for (; *at && (quoted || *at != ' '); at++) {
+        if (*at == '\'') {
+            quoted = !quoted;
+            continue;
+        }
+        if (*at == '\\' && !quoted && at[1])
+            at++;
+        text_append_bytes(word, at, 1);
+    }
+    return *at ? at + 1 : at;
+}
+
+static void append_carried(struct text *text, const char *command)
+{
+    struct text word = {0};
+    while (*command) {
+        command = read_shell_word(command, &word);
+        for (size_t i = 0; i < COUNT_OF(carried); i++) {
+            const char *option = text_string(&word);
+            size_t length = strlen(carried[i]);
+            if (strcspn(option, "=") != length || strncmp(option, carried[i], length) != 0)
+                continue;
+            text_printf(text, " %s ", carried[i]);
+            if (option[length] == '=') {
+                text_append_shell_word(text, option + length + 1);
+            } else {
+                command = read_shell_word(command, &word);
+                text_append_shell_word(text, text_string(&word));
+            }
+            break;
+        }
+    }
+    text_free(&word);
+}
+
+void advice_append_options(struct text *text, const struct run *run)
+{
+    const struct environment *environment = run_environment(run);
+    if (environment->target != TARGET_CUDNN) {
+        text_printf(text, " --target %s", target_name(environment->target));
+    } else if (*environment->library_path) {
+        struct text folder = {0};
+        const char *file = strstr(environment->library_path, "/libcudnn.so");
+        text_append_bytes(&folder, environment->library_path,
+                          file ? (size_t)(file - environment->library_path)
+                               : strlen(environment->library_path));
+        text_append(text, " --cudnn ");
+        text_append_shell_word(text, text_string(&folder));
+        text_free(&folder);
+    }
+    append_carried(text, run->command);
+}
+
+void advice_append_check(struct text *text, const struct run *run, const struct conv_case *conv)
+{
+    text_printf(text, "convfuzz check %s", case_format(conv).text);
+    advice_append_options(text, run);
+}
+
+void advice_append_bisect(struct text *text, const struct run *run, const struct conv_case *conv,
+                          const struct plan *plan, enum status status)
+{
+    text_printf(text, "convfuzz bisect %s", case_format(conv).text);
+    if (strcmp(plan->name, PLAN_HEURISTICS) != 0) {
+        /* A refusal is one plan's own: others of its family may still take the case. */
+        struct text rule = {0};
+        if (status == STATUS_UNSUPPORTED)
+            text_printf(&rule, "plan=%s", plan->name);
+        else
+            text_printf(&rule, "family=%s", plan_family(plan->name).name);
+        text_append(text, " --plans ");
+        text_append_shell_word(text, text_string(&rule));
+        text_free(&rule);
+    }
+    text_printf(text, " --status %s", status_name(status));
+    advice_append_options(text, run);
+}

@@ -1,0 +1,27 @@
+/* Looks back at stored runs: feeds their cases to the pure diff and survey. It never writes to a
+ * database, and needs neither a GPU nor cuDNN. */
+#pragma once
+
+#include "report/diff.h"
+#include "report/page.h"
+
+struct review {
+    size_t run_count; /* one, or OLD and NEW */
+    struct store *stores[SIDE_COUNT];
+    struct run runs[SIDE_COUNT];
+    struct diff diff;
+    struct page page;
+};
+
+/* Each reference is NAME, ID or FILE:NAME. Call review_close whatever the answer. */
+bool review_open(struct review *review, const char *const *references, size_t count,
+                 const char *default_path, struct error *error);
+void review_close(struct review *review);
+
+/* Fills `diff`, given two runs. The options must outlive the review. */
+bool review_diff(struct review *review, const struct diff_options *options, struct error *error);
+
+/* Writes the page about the last run, with the diff if there are two. `path` is replaced only
+ * by a whole page; "-" is standard output. */
+bool review_report(struct review *review, const struct diff_options *options, const char *path,
+                   struct error *error);
