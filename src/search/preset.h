@@ -17,11 +17,12 @@
 #include "base/text.h"
 #include "spec/plan.h"
 #include "spec/space.h"
+#include "spec/vocabulary.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { TIER_NAME_MAX = 32, TIERS_MAX = 256 };
+enum { TIER_NAME_MAX = 32, TIERS_MAX = 1024 };
 
 /* Where a tier's cases come from. */
 enum generator {
@@ -59,14 +60,22 @@ struct preset {
 bool preset_read(struct preset *preset, const char *name, const char *bytes, size_t length,
                  const char *words, struct error *error);
 
+/* Appends a tier of no lines, named after the file `name`, with `words` (which parse, and may be
+ * empty) over it. The pointer is valid until the next is added. NULL past TIERS_MAX. */
+struct tier *preset_add_tier(struct preset *preset, const char *name, const char *words,
+                             struct error *error);
+
+/* Whether a line of a file is one of the `@` lines. */
+bool preset_is_directive(const char *line);
+
 /* Appends text from which preset_read makes the same preset, needing no other file. */
 void preset_format(const struct preset *preset, struct text *text);
 void preset_free(struct preset *preset);
 
-/* The built-in presets, in alphabetical order: a name, or NULL past the last. */
-const char *preset_builtin_name(size_t index);
+/* The names of the built-in presets, which are files of corpus/. */
+extern const struct vocabulary preset_vocabulary;
 
-/* Its text, or NULL. Takes any letter case. */
+/* The text of one, or NULL. Takes any letter case. */
 const char *preset_builtin(const char *name);
 
 /* These overwrite `space`, for space_free: the tier's words, and one of its lines under them. */

@@ -35,8 +35,8 @@ enum inputs_mode {
 };
 
 /* `inputs` is overwritten, and after a failure holds nothing. */
-bool inputs_load(struct inputs *inputs, int count, char *const arguments[], enum inputs_mode mode,
-                 struct error *error);
+bool inputs_load(struct inputs *inputs, size_t count, const char *const arguments[],
+                 enum inputs_mode mode, struct error *error);
 void inputs_free(struct inputs *inputs);
 
 /* Prints what was assumed, dropped and left out in reading the reports, a line each. */
