@@ -18,8 +18,8 @@
 struct input_report {
     char *name; /* of the file, for messages */
     struct import_report report;
-    size_t tier;         /* the preset's tier that it became */
-    ARRAY(size_t) items; /* for each line of that tier, the report's item */
+    size_t tier;            /* the preset's tier that it became */
+    ARRAY(size_t) items;    /* for each line of that tier, the report's item */
     ARRAY(char *) left_out; /* why each other item was */
 };
 

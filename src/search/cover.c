@@ -1,0 +1,169 @@
+#include "search/cover.h"
+
+#include "base/hash.h"
+#include "base/interner.h"
+#include "search/shuffle.h"
+
+enum {
+    CANDIDATES_MAX = 16, /* values of one factor that are weighed for a row */
+    PASSES = 2,
+};
+
+struct builder {
+    const struct factors *factors;
+    struct tuples tuples;
+    struct random random;
+    struct row base;            /* any valid row */
+    struct interner impossible; /* parts of tuples that were tried in vain */
+};
+
+static bool is_valid(const struct builder *builder, const struct row *row)
+{
+    return builder->factors->valid(row, builder->factors->context);
+}
+
+/* Changes the factors in `loose` until the row is valid. */
+static bool make_valid(struct builder *builder, struct row *row, uint32_t loose, int64_t tries)
+{
+    const int64_t *size = builder->factors->size;
+    int64_t settings = 1;
+    for (uint32_t rest = loose; rest && settings <= tries; rest &= rest - 1)
+        settings *= size[__builtin_ctz(rest)];
+
+    uint64_t seed = random_next(&builder->random);
+    for (int64_t i = 0; i < MIN(settings, tries); i++) {
+        int64_t setting = settings <= tries ? shuffle_at(seed, settings, i) : 0;
+        for (uint32_t rest = loose; rest; rest &= rest - 1) {
+            int factor = __builtin_ctz(rest);
+            row->value[factor] =
+                (int32_t)(settings <= tries ? setting % size[factor]
+                                            : random_below(&builder->random, size[factor]));
+            setting /= size[factor];
+        }
+        if (is_valid(builder, row))
+            return true;
+    }
+    return false;
+}
+
+/* Gives a valid row the tuple's values within one cluster, keeping it valid. */
+static bool adopt(struct builder *builder, struct row *row, const struct row *tuple, uint32_t fixed,
+                  uint32_t cluster)
+{
+    struct row part = {0}; /* values from 1, and 0 for a factor that it lacks */
+    for (uint32_t rest = fixed & cluster; rest; rest &= rest - 1) {
+        int factor = __builtin_ctz(rest);
+        row->value[factor] = tuple->value[factor];
+        part.value[factor] = tuple->value[factor] + 1;
+    }
+    if (is_valid(builder, row))
+        return true;
+    size_t number = 0;
+    uint64_t key = hash_bytes(&part, sizeof part);
+    if (interner_find(&builder->impossible, &key, sizeof key, &number))
+        return false;
+    if (make_valid(builder, row, cluster & ~fixed, COVER_TRIES))
+        return true;
+    interner_add(&builder->impossible, &key, sizeof key, NULL);
+    return false;
+}
+
+static bool complete(struct builder *builder, const struct row *tuple, uint32_t fixed,
+                     struct row *row)
+{
+    *row = builder->base;
+    uint32_t unconstrained = fixed;
+    for (const uint32_t *cluster = builder->factors->clusters; *cluster; cluster++) {
+        if (fixed & *cluster && !adopt(builder, row, tuple, fixed, *cluster))
+            return false;
+        unconstrained &= ~*cluster;
+    }
+    return adopt(builder, row, tuple, fixed, unconstrained);
+}
+
+static void improve_factor(struct builder *builder, struct row *row, int factor)
+{
+    int64_t size = builder->factors->size[factor];
+    uint64_t seed = random_next(&builder->random);
+    int32_t best = row->value[factor];
+    int64_t best_gain = tuples_gain(&builder->tuples, row, factor);
+    for (int64_t i = 0; i < MIN(size, CANDIDATES_MAX); i++) {
+        row->value[factor] = (int32_t)shuffle_at(seed, size, i);
+        int64_t gain = tuples_gain(&builder->tuples, row, factor);
+        if (gain >= best_gain && is_valid(builder, row)) {
+            best = row->value[factor];
+            best_gain = gain;
+        }
+    }
+    row->value[factor] = best;
+}
+
+static void improve(struct builder *builder, struct row *row, uint32_t fixed)
+{
+    const struct factors *factors = builder->factors;
+    for (int pass = 0; pass < PASSES; pass++) {
+        uint64_t seed = random_next(&builder->random);
+        for (int i = 0; i < factors->count; i++) {
+            int factor = (int)shuffle_at(seed, factors->count, i);
+            if (factors->size[factor] > 1 && !(fixed >> factor & 1))
+                improve_factor(builder, row, factor);
+        }
+    }
+}
+
+bool cover_factors(const struct factors *factors, int strength, uint64_t seed, struct rows *rows)
+{
+    struct builder builder = {.factors = factors, .random = {.seed = hash_mix(seed)}};
+    if (!tuples_create(&builder.tuples, factors->size, factors->count, strength))
+        return false;
+
+    uint32_t all = (1U << factors->count) - 1;
+    bool any = is_valid(&builder, &builder.base) ||
+               make_valid(&builder, &builder.base, all, 50 * COVER_TRIES);
+    for (int64_t i = 0; any && i < builder.tuples.count; i++) {
+        int64_t number = shuffle_at(seed, builder.tuples.count, i);
+        if (builder.tuples.covered[number])
+            continue;
+        struct row tuple = {0}, row;
+        uint32_t fixed = tuples_get(&builder.tuples, number, &tuple);
+        if (!complete(&builder, &tuple, fixed, &row))
+            continue;
+        improve(&builder, &row, fixed);
+        tuples_cover(&builder.tuples, &row);
+        ARRAY_PUSH(&rows->rows, row);
+    }
+    interner_free(&builder.impossible);
+    tuples_free(&builder.tuples);
+    return true;
+}
+
+bool cover_space_case(const struct space *space, const struct row *row, struct conv_case *conv)
+{
+    int64_t choice[KEY_COUNT];
+    for (int key = 0; key < KEY_COUNT; key++)
+        choice[key] = row->value[key];
+    return space_choose(space, choice, conv, NULL);
+}
+
+static bool space_row_is_valid(const struct row *row, const void *space)
+{
+    struct conv_case conv;
+    return cover_space_case(space, row, &conv);
+}
+
+bool cover_space(const struct space *space, int strength, uint64_t seed, struct rows *rows)
+{
+    static const uint32_t clusters[] = {
+        1U << KEY_C | 1U << KEY_K | 1U << KEY_GROUPS,
+        1U << KEY_IN | 1U << KEY_FILTER | 1U << KEY_PAD | 1U << KEY_STRIDE | 1U << KEY_DILATION |
+            1U << KEY_XGAP | 1U << KEY_YGAP,
+        1U << KEY_DTYPE | 1U << KEY_ALIGN | 1U << KEY_COMPUTE | 1U << KEY_ALPHA | 1U << KEY_BETA |
+            1U << KEY_DATA,
+        0,
+    };
+    struct factors factors = {
+        .count = KEY_COUNT, .clusters = clusters, .valid = space_row_is_valid, .context = space};
+    for (int key = 0; key < KEY_COUNT; key++)
+        factors.size[key] = space_axis_size(space, (enum key)key);
+    return cover_factors(&factors, strength, seed, rows);
+}

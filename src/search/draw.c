@@ -1,0 +1,96 @@
+#include "search/draw.h"
+
+bool draw_chance(struct random *random, int percent)
+{
+    return random_below(random, 100) < percent;
+}
+
+int64_t draw_between(struct random *random, int64_t low, int64_t high)
+{
+    return low + random_below(random, high - low + 1);
+}
+
+int64_t draw_logarithmic(struct random *random, int64_t low, int64_t high)
+{
+    int doublings = 1;
+    while (low << doublings < high)
+        doublings++;
+    int64_t start = low << random_below(random, doublings);
+    return draw_between(random, start, MIN(2 * start, high));
+}
+
+struct conv_case draw_kind(struct random *random)
+{
+    enum op op = (enum op)random_below(random, OP_COUNT);
+    enum dtype dtype =
+        (enum dtype)DRAW(random, DTYPE_F16, DTYPE_F16, DTYPE_F16, DTYPE_F16, DTYPE_BF16, DTYPE_BF16,
+                         DTYPE_BF16, DTYPE_F32, DTYPE_F32, DTYPE_F32, DTYPE_F64);
+    struct conv_case conv = case_default(op, dtype, (int)DRAW(random, 1, 2, 2, 2, 2, 2, 3, 3));
+    conv.layout = conv.wlayout = conv.ylayout = (enum layout)random_below(random, LAYOUT_COUNT);
+    return conv;
+}
+
+/* The dimension that lies `depth` places out from the innermost. */
+static int dimension_at(enum layout layout, int rank, int depth)
+{
+    if (layout == LAYOUT_NCHW)
+        return rank + 1 - depth;
+    return depth == 0 ? 1 : rank + 2 - depth;
+}
+
+static void draw_gap(struct random *random, enum gap_kind kind, enum layout layout, int rank,
+                     int64_t gap[])
+{
+    if (kind == GAP_ELEMENTS) {
+        gap[dimension_at(layout, rank, 0)] = DRAW(random, 1, 1, 3);
+        return;
+    }
+    int depth = draw_chance(random, 60) ? 1 : (int)draw_between(random, 1, rank);
+    gap[kind == GAP_BATCH ? 0 : dimension_at(layout, rank, depth)] =
+        DRAW(random, 1, 3, 4, 8, 8, 8, 16, 64);
+}
+
+void draw_gaps(struct random *random, enum gap_kind kind, struct conv_case *conv)
+{
+    if (kind == GAP_NONE)
+        return;
+    int64_t spared = DRAW(random, TENSOR_X, TENSOR_Y, TENSOR_W, TENSOR_W);
+    if (spared != TENSOR_X)
+        draw_gap(random, kind, conv->layout, conv->rank, conv->xgap);
+    if (spared != TENSOR_Y)
+        draw_gap(random, kind, conv->ylayout, conv->rank, conv->ygap);
+}
+
+static enum gap_kind kind_of_gap(enum layout layout, int rank, const int64_t gap[])
+{
+    if (gap[dimension_at(layout, rank, 0)])
+        return GAP_ELEMENTS;
+    for (int dimension = 1; dimension < rank + 2; dimension++)
+        if (gap[dimension])
+            return GAP_ROWS;
+    return gap[0] ? GAP_BATCH : GAP_NONE;
+}
+
+enum gap_kind gap_kind_of(const struct conv_case *conv)
+{
+    enum gap_kind x = kind_of_gap(conv->layout, conv->rank, conv->xgap);
+    enum gap_kind y = kind_of_gap(conv->ylayout, conv->rank, conv->ygap);
+    return MAX(x, y);
+}
+
+int64_t draw_poor_alignment(struct random *random, enum dtype dtype)
+{
+    int64_t align = DRAW(random, 2, 2, 4, 8);
+    return MAX(align, dtype_traits(dtype)->bytes);
+}
+
+int64_t filter_extent(const struct conv_case *conv, int dimension)
+{
+    return (conv->filter[dimension] - 1) * conv->dilation[dimension] + 1;
+}
+
+int64_t least_input(const struct conv_case *conv, int dimension)
+{
+    return MAX(1, filter_extent(conv, dimension) - conv->pad_before[dimension] -
+                      conv->pad_after[dimension]);
+}

@@ -1,0 +1,252 @@
+#include "search/stream.h"
+
+#include "search/cost.h"
+#include "search/shuffle.h"
+#include "search/traits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MISSES_MAX = 4096, /* a generator ends there: the tier's words leave it nothing new */
+    ROWS_MAX = TUPLES_MAX,
+    REDRAWS = 16,
+};
+
+static bool too_many_tuples(const struct source *source, int strength, struct error *error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "--cover %d: %s has more than %s combinations to cover; give fewer values, "
+                     "as n=1..65536^2 does, or a lower --cover",
+                     strength, source->tier->name, label_count(TUPLES_MAX).text);
+}
+
+static bool measure_lines(struct source *source, int strength, struct error *error)
+{
+    const struct tier *tier = source->tier;
+    source->lines = memory_allocate(tier->lines.count, sizeof *source->lines);
+    for (size_t i = 0; i < tier->lines.count; i++) {
+        struct space space;
+        tier_line(tier, i, &space);
+        size_t first = source->covering.rows.count;
+        bool ok = !source->covered ||
+                  cover_space(&space, strength, hash_pair(source->seed, i), &source->covering);
+        int64_t rows = (int64_t)(source->covering.rows.count - first);
+        source->lines[i] = (struct source_line){source->covered ? rows : space_size(&space), first};
+        space_free(&space);
+        if (!ok || source->covering.rows.count > ROWS_MAX)
+            return too_many_tuples(source, strength, error);
+    }
+    return true;
+}
+
+bool source_open(struct source *source, const struct tier *tier,
+                 const struct search_options *options, struct error *error)
+{
+    *source = (struct source){
+        .tier = tier,
+        .seed = hash_mix(options->seed),
+        .shuffled = options->budget_seconds > 0 || options->cases > 0,
+        .covered = options->cover > 0,
+        .for_host = options->target == TARGET_HOST,
+    };
+    if (tier->generator == GENERATOR_LINES)
+        return measure_lines(source, options->cover, error);
+
+    /* Two tiers of one generator should not draw the same cases. */
+    source->seed = hash_pair(source->seed, hash_bytes(tier->name, strlen(tier->name)));
+    tier_words(tier, &source->words);
+    int strength = source->covered ? options->cover : TRAIT_STRENGTH;
+    return tier->generator != GENERATOR_COVERING ||
+           cover_factors(&trait_factors, strength, source->seed, &source->covering) ||
+           too_many_tuples(source, strength, error);
+}
+
+void source_close(struct source *source)
+{
+    space_free(&source->words);
+    free(source->lines);
+    free(source->covering.rows.items);
+}
+
+bool source_is_endless(const struct source *source)
+{
+    enum generator generator = source->tier->generator;
+    return generator == GENERATOR_RANDOM || generator == GENERATOR_BOUNDARIES ||
+           generator == GENERATOR_LARGE;
+}
+
+void stream_open(struct stream *stream, const struct source *source)
+{
+    *stream = (struct stream){.source = source, .parsed_line = SIZE_MAX};
+    for (size_t line = 0; line < source->tier->lines.count; line++)
+        if (source->lines[line].size > 0)
+            ARRAY_PUSH(&stream->live, line);
+}
+
+void stream_close(struct stream *stream)
+{
+    free(stream->seen.slots);
+    free(stream->waiting.cases.items);
+    free(stream->live.items);
+    space_free(&stream->space);
+}
+
+bool stream_ended(const struct stream *stream)
+{
+    switch (stream->source->tier->generator) {
+    case GENERATOR_LINES:
+        return stream->turn == stream->live.count;
+    case GENERATOR_COVERING:
+        return (size_t)stream->steps >= stream->source->covering.rows.count;
+    case GENERATOR_NEIGHBOURS:
+        return (size_t)stream->steps >= stream->waiting.cases.count;
+    default:
+        return stream->misses >= MISSES_MAX;
+    }
+}
+
+static void advance_lines(struct stream *stream)
+{
+    const struct source *source = stream->source;
+    if (!source->shuffled) {
+        if (++stream->round == source->lines[stream->live.items[stream->turn]].size) {
+            stream->round = 0;
+            stream->turn++;
+        }
+    } else if (++stream->turn == stream->live.count) {
+        stream->round++;
+        size_t kept = 0;
+        for (size_t i = 0; i < stream->live.count; i++)
+            if (source->lines[stream->live.items[i]].size > stream->round)
+                stream->live.items[kept++] = stream->live.items[i];
+        stream->live.count = kept;
+        stream->turn = 0;
+    }
+}
+
+static bool line_case(struct stream *stream, struct conv_case *conv, struct error *reason)
+{
+    const struct source *source = stream->source;
+    int64_t turn = (int64_t)stream->turn, point = stream->round;
+    if (source->shuffled)
+        turn = shuffle_at(hash_pair(~source->seed, (uint64_t)point), (int64_t)stream->live.count,
+                          turn);
+    size_t line = stream->live.items[turn];
+    if (line != stream->parsed_line) {
+        space_free(&stream->space);
+        tier_line(source->tier, line, &stream->space);
+        stream->parsed_line = line;
+    }
+
+    const struct source_line *measured = &source->lines[line];
+    uint64_t seed = hash_pair(source->seed, line);
+    if (source->covered) /* the first rows cover most, so they keep their order */
+        return cover_space_case(&stream->space,
+                                &source->covering.rows.items[measured->first_row + (size_t)point],
+                                conv);
+    if (source->shuffled && measured->size == SPACE_HUGE)
+        return space_draw(&stream->space, hash_pair(seed, (uint64_t)point), conv, reason);
+    if (source->shuffled)
+        point = shuffle_at(seed, measured->size, point);
+    return space_case_at(&stream->space, point, conv, reason);
+}
+
+static enum step step_lines(struct stream *stream, struct conv_case *conv, struct error *reason)
+{
+    const struct source *source = stream->source;
+    bool valid = line_case(stream, conv, reason);
+    advance_lines(stream);
+    if (!valid)
+        return STEP_INVALID;
+    return source->for_host && source->tier->fit && !cost_suits_host(conv) ? STEP_TOO_LARGE
+                                                                           : STEP_CASE;
+}
+
+static bool generate(const struct stream *stream, struct random *random, struct conv_case *conv)
+{
+    const struct source *source = stream->source;
+    switch (source->tier->generator) {
+    case GENERATOR_COVERING:
+        *conv = traits_draw_case(&source->covering.rows.items[stream->steps], random);
+        return true;
+    case GENERATOR_NEIGHBOURS:
+        *conv = stream->waiting.cases.items[stream->steps];
+        return true;
+    case GENERATOR_BOUNDARIES:
+        return generate_boundary(random, conv);
+    case GENERATOR_LARGE:
+        return generate_large(random, conv);
+    default:
+        return generate_random(random, conv);
+    }
+}
+
+static bool apply_words(const struct space *words, struct random *random, struct conv_case *conv,
+                        struct error *reason)
+{
+    if (space_is_empty(words))
+        return true;
+    struct space space = space_from_case(conv);
+    space_override(&space, words);
+    bool valid = space_draw(&space, random_next(random), conv, reason);
+    space_free(&space);
+    return valid;
+}
+
+static enum step step_generator(const struct stream *stream, struct conv_case *conv,
+                                struct error *reason)
+{
+    const struct source *source = stream->source;
+    struct random random = {.seed = hash_pair(source->seed, (uint64_t)stream->steps)};
+
+    /* A row of the covering has no other to stand in for it. */
+    int draws = source->tier->generator == GENERATOR_COVERING ? REDRAWS : 1;
+    for (int i = 0; i < draws; i++)
+        if (generate(stream, &random, conv) && apply_words(&source->words, &random, conv, reason) &&
+            (source->for_host ? cost_suits_host(conv) : cost_is_tolerable(conv)))
+            return STEP_CASE;
+    return STEP_NOTHING;
+}
+
+enum step stream_step(struct stream *stream, struct conv_case *conv, uint64_t *hash,
+                      struct error *reason)
+{
+    enum step step = stream->source->tier->generator == GENERATOR_LINES
+                         ? step_lines(stream, conv, reason)
+                         : step_generator(stream, conv, reason);
+    if (step == STEP_CASE) {
+        *hash = case_hash(conv);
+        if (!seen_add(&stream->seen, *hash))
+            step = STEP_NOTHING;
+    }
+    stream->steps++;
+    stream->cases += step == STEP_CASE;
+    stream->misses = step == STEP_CASE ? 0 : stream->misses + 1;
+    return step;
+}
+
+void stream_skip(struct stream *stream)
+{
+    stream->steps++;
+}
+
+void stream_seek(struct stream *stream, int64_t steps, int64_t cases)
+{
+    enum generator generator = stream->source->tier->generator;
+    if (generator == GENERATOR_NEIGHBOURS)
+        return;
+    while (generator == GENERATOR_LINES && stream->steps < steps && !stream_ended(stream)) {
+        /* Cases are made again only as long as that refills `seen`, on which shards agree. */
+        struct conv_case conv;
+        uint64_t hash = 0;
+        if (stream->seen.count < SEEN_MAX) {
+            stream_step(stream, &conv, &hash, NULL);
+        } else {
+            advance_lines(stream);
+            stream->steps++;
+        }
+    }
+    stream->steps = steps;
+    stream->cases = cases;
+}

@@ -1,0 +1,70 @@
+/* The cases of one tier, in an order that depends on the tier and the options alone.
+ *
+ * A source holds what is worked out once, such as a covering; any number of streams read it.
+ * Pure. */
+#pragma once
+
+#include "base/error.h"
+#include "search/cover.h"
+#include "search/generate.h"
+#include "search/search.h"
+#include "search/seen.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct source_line {
+    int64_t size;     /* its points, or the rows that cover it */
+    size_t first_row; /* of those */
+};
+
+struct source {
+    const struct tier *tier;
+    uint64_t seed;
+    bool shuffled; /* lines take turns, and each is sampled */
+    bool covered;  /* lines are reduced to `covering` */
+    bool for_host;
+    struct space words;
+    struct source_line *lines;
+    struct rows covering;
+};
+
+/* Call source_close whatever the answer. */
+bool source_open(struct source *source, const struct tier *tier,
+                 const struct search_options *options, struct error *error);
+void source_close(struct source *source);
+bool source_is_endless(const struct source *source);
+
+struct stream {
+    const struct source *source;
+    int64_t steps;  /* taken so far */
+    int64_t cases;  /* how many of those gave a case */
+    int64_t misses; /* steps since the last that did */
+    struct seen seen;
+    struct neighbours waiting; /* the cases of a neighbours tier, which the owner adds */
+
+    /* In a shuffled tier, each round takes one point from every line that has one left. */
+    ARRAY(size_t) live;
+    size_t turn;
+    int64_t round;
+
+    size_t parsed_line; /* which one `space` is, or SIZE_MAX */
+    struct space space;
+};
+
+void stream_open(struct stream *stream, const struct source *source);
+void stream_close(struct stream *stream);
+bool stream_ended(const struct stream *stream);
+
+enum step { STEP_CASE, STEP_INVALID, STEP_TOO_LARGE, STEP_NOTHING };
+
+/* One step of a stream that has not ended. With STEP_CASE, `hash` is the case's. `reason` may be
+ * NULL, and otherwise is set when some words made the case invalid. */
+enum step stream_step(struct stream *stream, struct conv_case *conv, uint64_t *hash,
+                      struct error *reason);
+
+/* Passes over one step of an endless stream, at no cost. */
+void stream_skip(struct stream *stream);
+
+/* Brings a new stream to where another had those counts. */
+void stream_seek(struct stream *stream, int64_t steps, int64_t cases);
