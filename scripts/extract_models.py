@@ -70,7 +70,9 @@ def yolo() -> Any:
     # Its constructor runs the network on real zeros, to learn the strides.
     with library("torch").device("cpu"):
         model = library("ultralytics.nn.tasks").DetectionModel("yolov8n.yaml", verbose=False)
-    return model.to("meta")
+    strides = model.stride.tolist()
+    model.to("meta").model[-1].stride = strides  # its head reads their values
+    return model
 
 
 @dataclass
