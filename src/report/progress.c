@@ -13,6 +13,14 @@ enum { BAR_WIDTH = 30, DEVICE_LINES_MAX = 8, DEFAULT_WIDTH = 80 };
 #define RED "\033[31m"
 #define PLAIN "\033[0m"
 
+/* The builds go at very different speeds, and a whole sweep ends with the slower. */
+static int64_t cases_finished(const struct progress_state *state)
+{
+    int64_t precompiled = state->cases[BUILD_PRECOMPILED], runtime = state->cases[BUILD_RUNTIME];
+    return precompiled < 0 || runtime < 0 ? MAX(0, MAX(precompiled, runtime))
+                                          : MIN(precompiled, runtime);
+}
+
 void progress_open(struct progress *progress, FILE *stream, bool live,
                    const struct progress_state *state, double now)
 {
@@ -23,7 +31,7 @@ void progress_open(struct progress *progress, FILE *stream, bool live,
         .opened = now,
         .last_shown = now,
         .last_sampled = now,
-        .cases_at_open = state->cases,
+        .cases_at_open = cases_finished(state),
     };
 }
 
@@ -78,7 +86,7 @@ static double fraction_done(const struct progress_state *state)
 {
     double by_time = state->budget > 0 ? state->elapsed / state->budget : -1;
     double by_cases =
-        state->total_cases > 0 ? (double)state->cases / (double)state->total_cases : -1;
+        state->total_cases > 0 ? (double)cases_finished(state) / (double)state->total_cases : -1;
     return MIN(1.0, MAX(by_time, by_cases));
 }
 
@@ -92,10 +100,10 @@ static void append_time(struct text *text, const struct progress *progress,
     }
     double left = state->budget > 0 ? state->budget - state->elapsed : INFINITY;
     double estimate = INFINITY;
-    int64_t done = state->cases - progress->cases_at_open;
+    int64_t done = cases_finished(state) - progress->cases_at_open;
     if (state->total_cases > 0 && done > 0) {
         double each = (progress->last_sampled - progress->opened) / (double)done;
-        estimate = each * (double)(state->total_cases - state->cases);
+        estimate = each * (double)(state->total_cases - cases_finished(state));
     }
     if (estimate < left)
         text_printf(text, ", about %s left", label_clock(estimate).text);
@@ -105,9 +113,12 @@ static void append_time(struct text *text, const struct progress *progress,
 
 static void append_cases(struct text *text, const struct progress_state *state)
 {
-    text_append(text, label_count(state->cases).text);
+    int64_t precompiled = state->cases[BUILD_PRECOMPILED], runtime = state->cases[BUILD_RUNTIME];
+    text_append(text, label_count(precompiled >= 0 ? precompiled : MAX(runtime, 0)).text);
     if (state->total_cases >= 0)
         text_printf(text, " of %s", label_count(state->total_cases).text);
+    if (precompiled >= 0 && runtime >= 0)
+        text_printf(text, " (runtime-compiled plans: %s)", label_count(runtime).text);
 }
 
 static void print_line(const struct progress *progress, const struct progress_state *state)

@@ -1,0 +1,68 @@
+/* Decides which failures to run again, and what their reruns show.
+ *
+ * A finding's first few failures are tried alone in a fresh worker until one fails again, and
+ * that one then on a second GPU of the same model. A hang is never run again. The number of
+ * reruns is bounded for each finding. Pure: the caller runs the jobs and stores the verdicts. */
+#pragma once
+
+#include "pool/pool.h"
+#include "store/finding.h"
+
+/* A failing trial of a finding. The pointers are read only during the call that takes them. */
+struct failure {
+    int64_t finding;
+    const struct conv_case *conv;
+    const struct trial *trial;
+    int device;
+    bool expected;
+};
+
+struct verdict {
+    int64_t finding;
+    enum confirmation confirmation;
+    int device; /* where it failed */
+    char note[sizeof(struct finding){0}.note];
+};
+
+/* Private, and empty when all zeros. */
+struct confirmer {
+    ARRAY(struct inquiry) inquiries;
+    ARRAY(struct confirm_device) devices;
+    ARRAY(struct verdict) verdicts;
+};
+
+void confirm_free(struct confirmer *confirmer);
+
+void confirm_add_device(struct confirmer *confirmer, int device, const char *model);
+
+/* Its reruns, also those in flight, go to another device or are given up. */
+void confirm_retire_device(struct confirmer *confirmer, int device);
+
+/* Whether confirm_add_failure has any use for it. Most failures are one more of the same. */
+bool confirm_wants(const struct confirmer *confirmer, const struct failure *failure);
+
+/* `company` describes what ran beside it, and may be empty. */
+void confirm_add_failure(struct confirmer *confirmer, const struct failure *failure,
+                         const char *company);
+
+/* Takes up a finding of an earlier sitting. Its devices are numbered as in the pool. */
+void confirm_restore(struct confirmer *confirmer, const struct finding *finding);
+
+/* The most urgent rerun that is not yet in flight, and its device. Its tag is negative. */
+bool confirm_next(struct confirmer *confirmer, struct job *job, int *device);
+
+/* Hears the result of a rerun. Returns the trial that it was about, or NULL if the plan did not
+ * appear, and gives its finding. */
+const struct trial *confirm_finish(struct confirmer *confirmer, int64_t tag,
+                                   const struct job_result *result, int64_t *finding);
+
+bool confirm_is_busy(const struct confirmer *confirmer); /* a rerun is in flight */
+
+/* The reruns in flight will never be heard of, so confirm_next offers them again. */
+void confirm_abandon(struct confirmer *confirmer);
+
+/* Time is up: what failed alone is confirmed without its second GPU. */
+void confirm_conclude(struct confirmer *confirmer);
+
+/* Yields each verdict once, in no particular order. */
+bool confirm_take_verdict(struct confirmer *confirmer, struct verdict *verdict);

@@ -1,0 +1,380 @@
+#include "workflow/feed.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A timed job makes every lane of its device stand still, so they are held back and run in
+ * bursts. */
+enum { TIMED_BURST = 32 };
+
+/* With --each-device, how far the fastest device may be ahead of the slowest. */
+static const int backlog_limits[BUILD_COUNT] = {[BUILD_PRECOMPILED] = 3 * TIMED_BURST, [BUILD_RUNTIME] = 8};
+
+/* Looking for a job gives way to the pool's other duties after this long. */
+#define LOOK_SECONDS 0.05
+
+/* What the search hands out as one job. It becomes several when it is timed or runs on each
+ * device, and is over when the last of them is. */
+struct piece {
+    int64_t serial;
+    int64_t ticket;
+    bool searched; /* it has a ticket */
+    bool counted;  /* it stands for a case */
+    double device_seconds;
+};
+
+enum slot_state { SLOT_FREE, SLOT_WAITING, SLOT_RUNNING };
+
+/* A job's tag is the index of its slot. */
+struct slot {
+    enum slot_state state;
+    int device; /* to which it was handed */
+    struct piece piece;
+    struct chosen_job chosen;
+};
+
+struct feed {
+    struct feed_setup setup;
+    const struct pool *pool;
+    struct recorder *recorder;
+    ARRAY(struct slot) slots;
+    int64_t pieces;
+    bool stopped;
+    bool bursting[DEVICES_MAX]; /* by position in the pool */
+    int64_t cases[BUILD_COUNT];
+    struct job_cursor cursors[BUILD_COUNT]; /* these two are for a replay */
+    uint64_t last_case[BUILD_COUNT];
+};
+
+struct feed *feed_open(const struct feed_setup *setup, const struct pool *pool,
+                       struct recorder *recorder)
+{
+    struct feed *feed = memory_allocate(1, sizeof *feed);
+    *feed = (struct feed){.setup = *setup, .pool = pool, .recorder = recorder};
+    for (enum build build = 0; build < BUILD_COUNT; build++)
+        feed->cursors[build].run = setup->replay.run;
+    return feed;
+}
+
+void feed_close(struct feed *feed)
+{
+    if (feed)
+        free(feed->slots.items);
+    free(feed);
+}
+
+static bool is_wanted(const struct feed *feed, enum build build)
+{
+    const struct rule_list *plans = feed->setup.plans;
+    return plans->rules.count == 0 ||
+           rule_list_match(plans, &(struct subject){.build = &build}) != MATCH_NO;
+}
+
+static void hold(struct feed *feed, const struct chosen_job *chosen, const struct piece *piece)
+{
+    size_t index = 0;
+    while (index < feed->slots.count && feed->slots.items[index].state != SLOT_FREE)
+        index++;
+    if (index == feed->slots.count)
+        ARRAY_PUSH(&feed->slots, (struct slot){0});
+    feed->slots.items[index] =
+        (struct slot){.state = SLOT_WAITING, .piece = *piece, .chosen = *chosen};
+}
+
+/* Hands the piece's cost on to another of its jobs, or else ends it. */
+static void settle(struct feed *feed, const struct piece *piece, const struct job *job)
+{
+    for (size_t i = 0; i < feed->slots.count; i++) {
+        struct slot *other = &feed->slots.items[i];
+        if (other->state != SLOT_FREE && other->piece.serial == piece->serial) {
+            other->piece.device_seconds += piece->device_seconds;
+            return;
+        }
+    }
+    feed->cases[job->selection.build] += piece->counted;
+    if (piece->searched)
+        search_finish(feed->setup.search, piece->ticket, &job->conv, piece->device_seconds);
+}
+
+static bool choose(struct feed *feed, const struct chosen_job *chosen, const struct piece *piece,
+                   struct error *error)
+{
+    enum job_state state;
+    if (!recorder_choose(feed->recorder, chosen, &state, error))
+        return false;
+    if (state == JOB_NEW)
+        hold(feed, chosen, piece);
+    return true;
+}
+
+static bool choose_for_devices(struct feed *feed, struct chosen_job chosen,
+                               const struct piece *piece, struct error *error)
+{
+    chosen.pin = PIN_NONE;
+    if (!feed->setup.each_device)
+        return choose(feed, &chosen, piece, error);
+    for (size_t i = 0; i < pool_device_count(feed->pool); i++) {
+        const struct pool_device *device = pool_device(feed->pool, i);
+        chosen.pin = device->device;
+        if (!device->retired && !choose(feed, &chosen, piece, error))
+            return false;
+    }
+    return true;
+}
+
+/* --plans goes into the job's own rule, so that the stored jobs alone say which plans were tried:
+ * `diff` must not call a failure fixed that was never run, and --like must run no more. */
+static bool choose_for_plans(struct feed *feed, struct chosen_job chosen, const struct piece *piece,
+                             struct error *error)
+{
+    const struct rule_list *plans = feed->setup.plans;
+    const struct selection *own = &chosen.job.selection;
+    struct subject subject = {.conv = &chosen.job.conv, .build = &own->build};
+    if (plans->rules.count == 0 || rule_list_match(plans, &subject) == MATCH_YES)
+        return choose_for_devices(feed, chosen, piece, error);
+
+    for (size_t i = 0; i < plans->rules.count; i++) {
+        const struct rule *rule = &plans->rules.items[i];
+        if (rule_match(rule, &subject) == MATCH_NO)
+            continue;
+        struct chosen_job narrowed = chosen;
+        if (strcmp(own->rule, rule->text) != 0 &&
+            snprintf(narrowed.job.selection.rule, SELECTION_RULE_MAX, "%s%s%s", own->rule,
+                     *own->rule ? " & " : "", rule->text) >= SELECTION_RULE_MAX)
+            return error_set(error, ERROR_INPUT, "--plans is too long to combine with '%s'",
+                             own->rule);
+        if (!choose_for_devices(feed, narrowed, piece, error))
+            return false;
+    }
+    return true;
+}
+
+/* Only the default plan is worth having the device to itself, so it becomes a job apart. */
+static bool choose_timed(struct feed *feed, struct chosen_job chosen, const struct piece *piece,
+                         struct error *error)
+{
+    struct chosen_job timed = chosen;
+    timed.job.timed = true;
+    string_copy(timed.job.selection.rule, SELECTION_RULE_MAX, "reach=default");
+    timed.job.selection.knobs = 0;
+    string_copy(chosen.job.selection.rule, SELECTION_RULE_MAX, "reach=heuristic,fallback,explicit");
+    return choose_for_plans(feed, timed, piece, error) &&
+           choose_for_plans(feed, chosen, piece, error);
+}
+
+static bool take_searched(struct feed *feed, enum build build, bool *ended, struct error *error)
+{
+    struct search_job found;
+    enum search_answer answer = search_next(feed->setup.search, build, &found);
+    *ended = answer == SEARCH_END;
+    if (answer != SEARCH_JOB)
+        return true;
+
+    struct piece piece = {++feed->pieces, found.ticket, .searched = true, .counted = true};
+    struct chosen_job chosen = {.job = {.conv = found.conv, .selection = found.selection}};
+    string_copy(chosen.tier, sizeof chosen.tier, found.tier);
+    bool timed =
+        (found.timed || feed->setup.timed) && build == BUILD_PRECOMPILED && !*found.selection.rule;
+    bool ok = (timed ? choose_timed : choose_for_plans)(feed, chosen, &piece, error);
+    settle(feed, &piece, &chosen.job);
+    return ok;
+}
+
+static bool take_replayed(struct feed *feed, enum build build, bool *ended, struct error *error)
+{
+    const struct replay *replay = &feed->setup.replay;
+    struct job_cursor *cursor = &feed->cursors[build];
+    struct chosen_job chosen;
+    if (!cursor->ended && !store_next_job(replay->store, cursor, &chosen, error))
+        return false;
+    *ended = cursor->ended;
+    if (*ended || chosen.job.selection.build != build)
+        return true;
+    uint64_t hash = case_hash(&chosen.job.conv);
+    if (replay->shard_count > 0 &&
+        hash % (uint64_t)replay->shard_count != (uint64_t)replay->shard_index)
+        return true;
+
+    struct piece piece = {++feed->pieces, .counted = hash != feed->last_case[build]};
+    feed->last_case[build] = hash;
+    bool ok = choose_for_plans(feed, chosen, &piece, error);
+    settle(feed, &piece, &chosen.job);
+    return ok;
+}
+
+/* The jobs that wait for one device and build. */
+struct backlog {
+    struct slot *untimed, *timed; /* the oldest of each, or NULL */
+    int untimed_count, timed_count;
+};
+
+static struct backlog backlog_of(const struct feed *feed, int device, enum build build)
+{
+    struct backlog backlog = {0};
+    for (size_t i = 0; i < feed->slots.count; i++) {
+        struct slot *slot = &feed->slots.items[i];
+        if (slot->state != SLOT_WAITING || slot->chosen.job.selection.build != build ||
+            (slot->chosen.pin != PIN_NONE && slot->chosen.pin != device))
+            continue;
+        bool timed = slot->chosen.job.timed;
+        struct slot **oldest = timed ? &backlog.timed : &backlog.untimed;
+        if (!*oldest || slot->piece.serial < (*oldest)->piece.serial)
+            *oldest = slot;
+        ++*(timed ? &backlog.timed_count : &backlog.untimed_count);
+    }
+    return backlog;
+}
+
+static bool a_device_lags(const struct feed *feed, enum build build)
+{
+    for (size_t i = 0; feed->setup.each_device && i < pool_device_count(feed->pool); i++) {
+        struct backlog backlog = backlog_of(feed, pool_device(feed->pool, i)->device, build);
+        if (backlog.untimed_count + backlog.timed_count >= backlog_limits[build])
+            return true;
+    }
+    return false;
+}
+
+static struct slot *pick(struct feed *feed, int device, enum build build, bool ended)
+{
+    struct backlog backlog = backlog_of(feed, device, build);
+    if (!backlog.timed)
+        return backlog.untimed;
+    size_t position = 0;
+    while (pool_device(feed->pool, position)->device != device)
+        position++;
+    bool *bursting = &feed->bursting[position];
+    if (!*bursting && backlog.timed_count < TIMED_BURST && (backlog.untimed || !ended))
+        return backlog.untimed;
+    *bursting = backlog.timed_count > 1;
+    return backlog.timed;
+}
+
+bool feed_next(struct feed *feed, int device, enum build build, struct job *job,
+               enum source_answer *answer, struct error *error)
+{
+    bool ended = feed->stopped || !is_wanted(feed, build);
+    double give_up = clock_seconds() + LOOK_SECONDS;
+    struct slot *slot;
+    while (!(slot = pick(feed, device, build, ended))) {
+        *answer = ended ? SOURCE_DONE : SOURCE_WAIT;
+        if (ended || a_device_lags(feed, build) || clock_seconds() > give_up)
+            return true;
+        if (!(feed->setup.search ? take_searched : take_replayed)(feed, build, &ended, error))
+            return false;
+    }
+    slot->state = SLOT_RUNNING;
+    slot->device = device;
+    *job = slot->chosen.job;
+    job->tag = slot - feed->slots.items;
+    *answer = slot->chosen.pin == PIN_NONE ? SOURCE_JOB : SOURCE_PINNED;
+    return true;
+}
+
+void feed_stop_choosing(struct feed *feed)
+{
+    feed->stopped = true;
+}
+
+const struct chosen_job *feed_chosen(const struct feed *feed, int64_t tag)
+{
+    return &feed->slots.items[tag].chosen;
+}
+
+void feed_describe_company(const struct feed *feed, int64_t tag, struct text *text)
+{
+    const struct slot *own = &feed->slots.items[tag];
+    const char *separator = "";
+    for (size_t i = 0; i < feed->slots.count; i++) {
+        const struct slot *slot = &feed->slots.items[i];
+        if (slot == own || slot->state != SLOT_RUNNING || slot->device != own->device)
+            continue;
+        text_printf(text, "%s%s", separator, case_format(&slot->chosen.job.conv).text);
+        separator = "; ";
+    }
+}
+
+void feed_finish(struct feed *feed, int64_t tag, double device_seconds)
+{
+    struct slot *slot = &feed->slots.items[tag];
+    slot->state = SLOT_FREE;
+    slot->piece.device_seconds += device_seconds;
+    settle(feed, &slot->piece, &slot->chosen.job);
+}
+
+void feed_retire(struct feed *feed, int device)
+{
+    for (size_t i = 0; i < feed->slots.count; i++)
+        if (feed->slots.items[i].state != SLOT_FREE && feed->slots.items[i].chosen.pin == device)
+            feed_finish(feed, (int64_t)i, 0);
+}
+
+int64_t feed_unfinished(const struct feed *feed)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < feed->slots.count; i++)
+        count += feed->slots.items[i].state != SLOT_FREE;
+    return count;
+}
+
+int64_t feed_cases(const struct feed *feed, enum build build)
+{
+    return is_wanted(feed, build) ? feed->cases[build] : -1;
+}
+
+/* For each build its count of cases and its place in a replay, then the search's own line. */
+void feed_save(const struct feed *feed, struct text *text)
+{
+    for (enum build build = 0; build < BUILD_COUNT; build++) {
+        const struct job_cursor *cursor = &feed->cursors[build];
+        text_printf(text, "%" PRId64 " ", feed->cases[build]);
+        for (size_t i = 0; i < COUNT_OF(cursor->position); i++)
+            text_printf(text, "%" PRId64 " ", cursor->position[i]);
+    }
+    if (feed->setup.search)
+        search_save(feed->setup.search, text);
+}
+
+static int64_t read_number(const char **text)
+{
+    char *end;
+    int64_t number = strtoll(*text, &end, 10);
+    *text = end + (*end == ' ');
+    return number;
+}
+
+static bool restore_place(struct feed *feed, const char *text, struct error *error)
+{
+    for (enum build build = 0; build < BUILD_COUNT; build++) {
+        struct job_cursor *cursor = &feed->cursors[build];
+        feed->cases[build] = read_number(&text);
+        for (size_t i = 0; i < COUNT_OF(cursor->position); i++)
+            cursor->position[i] = read_number(&text);
+    }
+    return !feed->setup.search || search_restore(feed->setup.search, text, error);
+}
+
+bool feed_restore(struct feed *feed, struct store *store, const struct run *run,
+                  struct error *error)
+{
+    if (run->cursor && *run->cursor && !restore_place(feed, run->cursor, error))
+        return false;
+
+    /* They were all in memory once, so they are few. */
+    struct job_cursor pending = {.run = run->id, .pending_only = true};
+    uint64_t last_case[BUILD_COUNT] = {0};
+    struct chosen_job chosen;
+    while (store_next_job(store, &pending, &chosen, error)) {
+        if (pending.ended)
+            return true;
+        uint64_t hash = case_hash(&chosen.job.conv);
+        uint64_t *last = &last_case[chosen.job.selection.build];
+        hold(feed, &chosen, &(struct piece){++feed->pieces, .counted = hash != *last});
+        *last = hash;
+    }
+    return false;
+}
