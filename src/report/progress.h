@@ -21,11 +21,11 @@ struct progress_device {
 
 /* What there is to show. The caller keeps it up to date. */
 struct progress_state {
-    const char *activity; /* NULL while sweeping; else such as "confirming findings" */
-    double elapsed;       /* seconds, earlier sittings of a resumed run included */
-    double budget;        /* 0: none */
+    const char *activity;       /* NULL while sweeping; else such as "confirming findings" */
+    double elapsed;             /* seconds, earlier sittings of a resumed run included */
+    double budget;              /* 0: none */
     int64_t cases[BUILD_COUNT]; /* that are through with each build; -1: it is not being run */
-    int64_t total_cases; /* -1: not known */
+    int64_t total_cases;        /* -1: not known */
     int64_t counts[STATUS_COUNT];
     int64_t finding_count;
     struct progress_device devices[DEVICES_MAX];
@@ -38,7 +38,7 @@ struct progress {
     bool live, color;
     int lines_drawn;
     double opened, last_shown, last_sampled;
-    int64_t cases_at_open; /* of the build that lags */
+    int64_t cases_at_open;       /* of the build that lags */
     int64_t judged[DEVICES_MAX]; /* at last_sampled */
     double rates[DEVICES_MAX];   /* smoothed, in judged trials a second */
     char findings[PROGRESS_FINDINGS_MAX][PROGRESS_LINE_MAX]; /* a ring of the latest */

@@ -39,8 +39,8 @@ struct inquiry {
     struct suspect suspects[SUSPECTS_MAX];
     int count, current;
     enum stage stage;
-    int running_on;  /* the device of its rerun in flight, or DEVICE_ANY */
-    int only_device; /* the one GPU that is blamed so far, or DEVICE_ANY */
+    int running_on;     /* the device of its rerun in flight, or DEVICE_ANY */
+    int only_device;    /* the one GPU that is blamed so far, or DEVICE_ANY */
     char evidence[128]; /* what happened at home */
 };
 
@@ -168,9 +168,9 @@ void confirm_add_failure(struct confirmer *confirmer, const struct failure *fail
         pronounce(confirmer, inquiry, CONFIRMATION_ALONE, failure->device,
                   "hung alone on device %d", failure->device);
     } else {
-        inquiry->suspects[inquiry->count++] = (struct suspect){
-            *failure->conv, trial->plan, trial->status, failure->device,
-            memory_copy_string(company)};
+        inquiry->suspects[inquiry->count++] =
+            (struct suspect){*failure->conv, trial->plan, trial->status, failure->device,
+                             memory_copy_string(company)};
         if (trial->status == STATUS_CRASH && inquiry->count == 1 &&
             inquiry->only_device == DEVICE_ANY) {
             inquiry->stage = STAGE_AWAY;

@@ -12,7 +12,8 @@
 enum { TIMED_BURST = 32 };
 
 /* With --each-device, how far the fastest device may be ahead of the slowest. */
-static const int backlog_limits[BUILD_COUNT] = {[BUILD_PRECOMPILED] = 3 * TIMED_BURST, [BUILD_RUNTIME] = 8};
+static const int backlog_limits[BUILD_COUNT] = {
+    [BUILD_PRECOMPILED] = 3 * TIMED_BURST, [BUILD_RUNTIME] = 8};
 
 /* Looking for a job gives way to the pool's other duties after this long. */
 #define LOOK_SECONDS 0.05

@@ -5,9 +5,8 @@
 
 /* An entry is "NAME LENGTH VALUE\n". Stored runs hold these names, so they never change. */
 static const char *const ingredient_names[INGREDIENT_COUNT] = {
-    [INGREDIENT_OPTION] = "option", [INGREDIENT_WORD] = "word",
-    [INGREDIENT_PRESET] = "preset", [INGREDIENT_CUDNN] = "cudnn",
-    [INGREDIENT_LIKE] = "like",     [INGREDIENT_EXPECTED] = "expected",
+    [INGREDIENT_OPTION] = "option", [INGREDIENT_WORD] = "word", [INGREDIENT_PRESET] = "preset",
+    [INGREDIENT_CUDNN] = "cudnn",   [INGREDIENT_LIKE] = "like", [INGREDIENT_EXPECTED] = "expected",
 };
 
 void recipe_add(struct recipe *recipe, enum ingredient ingredient, const char *value)

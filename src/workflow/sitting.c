@@ -33,8 +33,8 @@ struct sitting {
     double origin;   /* when the run would have begun, had it been one sitting */
     double deadline; /* 0: none */
     double batch_began, next_batch;
-    bool closing;               /* the sweep is over, and only reruns are left */
-    bool feed_failed;           /* `next` has no way to say so, and leaves it to `tick` */
+    bool closing;     /* the sweep is over, and only reruns are left */
+    bool feed_failed; /* `next` has no way to say so, and leaves it to `tick` */
     struct error feed_error;
 };
 
@@ -157,9 +157,9 @@ static bool hear_rerun(struct sitting *sitting, const struct job *job,
     int64_t finding;
     const struct trial *trial = confirm_finish(&sitting->confirmer, job->tag, result, &finding);
     pace_reruns(sitting, clock_seconds());
-    return !trial || recorder_add_rerun(sitting->rig->recorder, finding, job,
-                                        rig_device_number(sitting->rig, result->device), trial,
-                                        error);
+    return !trial ||
+           recorder_add_rerun(sitting->rig->recorder, finding, job,
+                              rig_device_number(sitting->rig, result->device), trial, error);
 }
 
 static bool hear_result(void *context, const struct job *job, const struct job_result *result,

@@ -1,0 +1,250 @@
+#include "cli/command.h"
+#include "cli/search_options.h"
+#include "cli/shared_options.h"
+#include "spec/vocabulary.h"
+#include "workflow/inputs.h"
+#include "workflow/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct option_spec sweep_options[] = {
+    {"resume", .type = OPTION_STRING, .value_name = "RUN",
+     .help = "finish a run that was stopped, with the options and inputs that it began with"},
+    {"like", .type = OPTION_STRING, .value_name = "RUN",
+     .help = "run exactly the cases and plan selections of an earlier run, which may be FILE:NAME"},
+    {"each-device", .help = "run every case on every device, to screen a node"},
+    {"timed", .help = "also time each case's default plan, with the device to itself"},
+    /* In the order of enum keep. */
+    {"keep", .type = OPTION_CHOICE, .value_name = "all|summary", .fallback = "all",
+     .help = "summary keeps only failures, skips and default plans"},
+    {0},
+};
+
+/* Where and how carefully a run goes on may change between its sittings. */
+static const char *const changeable[] = {"devices", "cudnn",        "lanes",
+                                         "timeout", "stop-on-hang", NULL};
+
+/* They locate the run, and are no part of it. */
+static const char *const locating[] = {"db", "resume", NULL};
+
+/* Shards must agree in these, as well as in their cases. */
+static const char *const defining[] = {
+    "for",         "cases",  "seed",  "cover",    "tiers",         "without",  "plans", "skip",
+    "each-device", "inject", "timed", "max-time", "max-workspace", "free-mem", NULL};
+
+/* They choose cases, which --like does instead. */
+static const char *const choosing[] = {"cases", "seed", "cover", "tiers", "without", "timed", NULL};
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
+}
+
+/* Adds an option that was given, in a form that arguments_parse reads back. */
+static void add_option(struct recipe *recipe, const struct option_value *value)
+{
+    bool flag = value->spec->type == OPTION_FLAG;
+    for (size_t i = 0; value->given && i < (flag ? 1 : value->texts.count); i++) {
+        struct text option = {0};
+        text_printf(&option, "--%s%s%s", value->spec->name, flag ? "" : "=",
+                    flag ? "" : value->texts.items[i]);
+        recipe_add(recipe, INGREDIENT_OPTION, text_string(&option));
+        text_free(&option);
+    }
+}
+
+static bool read_options(const struct arguments *arguments, struct sweep_options *options,
+                         struct error *error)
+{
+    *options = (struct sweep_options){
+        .like = option_string(arguments, "like"),
+        .each_device = option_given(arguments, "each-device"),
+        .timed = option_given(arguments, "timed"),
+        .keep = (enum keep)option_integer(arguments, "keep"),
+    };
+    return rig_options_read(arguments, &options->rig, error) &&
+           search_options_read(arguments, &options->search, error);
+}
+
+static bool check_like(const struct arguments *arguments, struct error *error)
+{
+    if (arguments->words.count > 0)
+        return error_set(error, ERROR_INPUT,
+                         "--like takes its cases from the earlier run, so '%s' cannot go with it; "
+                         "to run a part of them, use --plans",
+                         excerpt_of(arguments->words.items[0]).text);
+    for (const char *const *name = choosing; *name; name++)
+        if (option_given(arguments, *name))
+            return error_set(
+                error, ERROR_INPUT,
+                "--like takes its work from the earlier run, so --%s cannot go with it", *name);
+    return true;
+}
+
+static bool sweep_anew(const struct arguments *arguments, bool *found, struct error *error)
+{
+    struct sweep_options options;
+    struct inputs inputs = {0};
+    if (!read_options(arguments, &options, error) ||
+        !(options.like
+              ? check_like(arguments, error)
+              : inputs_load(&inputs, (int)arguments->words.count,
+                            (char *const *)arguments->words.items, INPUTS_OR_SMOKE, error)))
+        return false;
+    inputs_print_notes(&inputs, stderr);
+
+    struct recipe recipe = {0}, shared = {0};
+    for (size_t i = 0; i < arguments->words.count; i++)
+        recipe_add(&recipe, INGREDIENT_WORD, arguments->words.items[i]);
+    for (size_t i = 0; i < arguments->values.count; i++) {
+        const struct option_value *value = &arguments->values.items[i];
+        if (!is_among(value->spec->name, locating))
+            add_option(&recipe, value);
+        if (is_among(value->spec->name, defining))
+            add_option(&shared, value);
+    }
+    struct text work = {0};
+    recipe_format(&shared, &work);
+
+    options.preset = options.like ? NULL : &inputs.preset;
+    options.recipe = &recipe;
+    options.work = text_string(&work);
+    bool ok = sweep_run(&options, found, error);
+    text_free(&work);
+    recipe_free(&shared);
+    recipe_free(&recipe);
+    inputs_free(&inputs);
+    return ok;
+}
+
+static bool refuse_change(const char *argument, struct error *error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "the run did not begin with '%s', and a resumed run keeps its options and "
+                     "inputs; leave it out",
+                     excerpt_of(argument).text);
+}
+
+/* People resume by adding --resume to the command that they first typed, so that is allowed. */
+static bool apply_changes(const struct arguments *arguments, struct recipe *recipe,
+                          struct error *error)
+{
+    for (size_t i = 0; i < arguments->words.count; i++)
+        if (!recipe_has(recipe, INGREDIENT_WORD, arguments->words.items[i]))
+            return refuse_change(arguments->words.items[i], error);
+
+    struct recipe given = {0};
+    for (size_t i = 0; i < arguments->values.count; i++) {
+        const struct option_value *value = &arguments->values.items[i];
+        if (!is_among(value->spec->name, locating))
+            add_option(is_among(value->spec->name, changeable) ? recipe : &given, value);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < given.values[INGREDIENT_OPTION].count; i++) {
+        const char *option = given.values[INGREDIENT_OPTION].items[i];
+        ok = recipe_has(recipe, INGREDIENT_OPTION, option) || refuse_change(option, error);
+    }
+    recipe_free(&given);
+    return ok;
+}
+
+/* The arguments point into the recipe. */
+static bool parse_stored(const struct recipe *recipe, struct arguments *stored, struct error *error)
+{
+    ARRAY(char *) argv = {0};
+    ARRAY_PUSH(&argv, "sweep");
+    for (size_t i = 0; i < recipe->values[INGREDIENT_OPTION].count; i++)
+        ARRAY_PUSH(&argv, recipe->values[INGREDIENT_OPTION].items[i]);
+    ARRAY_PUSH(&argv, NULL);
+    bool ok = arguments_parse(sweep_command.groups, (int)argv.count - 1, argv.items, stored, error);
+    free(argv.items);
+    return ok;
+}
+
+static bool sweep_stored(const struct arguments *arguments, const char *database,
+                         const struct run *run, struct recipe *recipe, bool *found,
+                         struct error *error)
+{
+    struct arguments stored = {0};
+    struct preset preset = {0};
+    struct sweep_options options;
+    const char *text = recipe_value(recipe, INGREDIENT_PRESET);
+    bool ok = apply_changes(arguments, recipe, error) && parse_stored(recipe, &stored, error) &&
+              read_options(&stored, &options, error) &&
+              (!text || preset_read(&preset, run->name, text, strlen(text), "", error));
+    if (ok) {
+        options.rig.database = database;
+        options.rig.expect_files.count = 0;
+        if (!option_given(arguments, "cudnn"))
+            options.rig.cudnn = recipe_value(recipe, INGREDIENT_CUDNN);
+        options.preset = text ? &preset : NULL;
+        options.like = recipe_value(recipe, INGREDIENT_LIKE);
+        options.recipe = recipe;
+        options.resumed = run;
+        ok = sweep_run(&options, found, error);
+    }
+    preset_free(&preset);
+    arguments_free(&stored);
+    return ok;
+}
+
+static bool sweep_again(const struct arguments *arguments, bool *found, struct error *error)
+{
+    struct run run;
+    struct store *store = store_open_run(option_string(arguments, "resume"),
+                                         option_string(arguments, "db"), &run, error);
+    if (!store)
+        return false;
+    char *database = memory_copy_string(store_path(store));
+    store_close(store);
+
+    struct recipe recipe = {0};
+    bool ok;
+    if (strcmp(run.kind, "sweep") != 0)
+        ok = error_set(error, ERROR_INPUT, "run %s is a %s, and only a sweep can be resumed",
+                       run.name, run.kind);
+    else if (!recipe_parse(&recipe, run.recipe) ||
+             !(recipe_value(&recipe, INGREDIENT_PRESET) || recipe_value(&recipe, INGREDIENT_LIKE)))
+        ok = error_set(error, ERROR_INPUT,
+                       "run %s does not say how to resume it; to run its cases again, use --like",
+                       run.name);
+    else
+        ok = sweep_stored(arguments, database, &run, &recipe, found, error);
+    recipe_free(&recipe);
+    free(database);
+    run_free(&run);
+    return ok;
+}
+
+static int run_sweep(const struct arguments *arguments, struct error *error)
+{
+    bool found = false;
+    if (!(option_given(arguments, "resume") ? sweep_again : sweep_anew)(arguments, &found, error))
+        return (int)error->kind;
+    return found ? EXIT_FOUND : EXIT_CLEAN;
+}
+
+const struct command sweep_command = {
+    .name = "sweep",
+    .usage = "[WORDS | FILE | PRESET]... [OPTION]...",
+    .summary = "run a space of cases under every plan, and report what fails",
+    .description =
+        "Runs each case under every algorithm and engine, checks the results, stores them, and "
+        "ends with the findings, each with a command that reproduces it. With no arguments it "
+        "runs the one-minute preset `smoke`. A finite space with no budget is swept whole. Words "
+        "after a file or preset override its keys.\n\n"
+        "Ctrl-C stops it with everything saved. The exit status is 0 when nothing unexpected "
+        "failed, 1 when something did, 2 for bad input, and 3 when it could not do its job or "
+        "judged nothing.",
+    .example = "convfuzz sweep\n"
+               "convfuzz sweep dtype=f16 n=1..8 c=12 k=12 groups=1,3 in=8x8 filter=3 layout=nhwc\n"
+               "# before an upgrade, and the same work after it\n"
+               "convfuzz sweep nightly --for 8h --name before\n"
+               "convfuzz sweep --like before --name after",
+    .max_words = WORDS_ANY,
+    .groups = {{NULL, sweep_options}, SEARCH_GROUP, DEVICE_GROUP, TRIAL_GROUP, RUN_GROUP},
+    .run = run_sweep,
+};
