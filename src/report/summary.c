@@ -15,14 +15,14 @@ bool summary_read(struct summary *summary, struct store *store, int64_t run, str
     return store_read_run(store, run, &summary->run, error) &&
            store_read_counts(store, run, &summary->counts, error) &&
            store_read_findings(store, run, &summary->findings, error) &&
-           store_read_reasons(store, run, &summary->reasons, error);
+           store_read_omissions(store, run, &summary->omissions, error);
 }
 
 void summary_free(struct summary *summary)
 {
     run_free(&summary->run);
     free(summary->findings.items);
-    free(summary->reasons.items);
+    free(summary->omissions.items);
     *summary = (struct summary){0};
 }
 
@@ -114,16 +114,16 @@ static void append_gaps(struct text *text, const struct summary *summary)
     const struct run *run = &summary->run;
     struct text gaps = {0};
     int64_t other_trials = 0;
-    for (size_t i = 0; i < summary->reasons.count; i++) {
-        const struct reason_count *reason = &summary->reasons.items[i];
+    for (size_t i = 0; i < summary->omissions.count; i++) {
+        const struct omission *omission = &summary->omissions.items[i];
         if (i >= LINES_SHOWN) {
-            other_trials += reason->trials;
+            other_trials += omission->trials;
             continue;
         }
         text_append(&gaps, "  ");
-        append_count(&gaps, reason->trials, "trial");
-        text_printf(&gaps, " %s", status_name(reason->status));
-        append_line(&gaps, *reason->reason ? ": " : "", reason->reason);
+        append_count(&gaps, omission->trials, "trial");
+        text_printf(&gaps, " %s", status_name(omission->status));
+        append_line(&gaps, *omission->reason ? ": " : "", omission->reason);
     }
     append_gap(&gaps, other_trials, "trial", "skipped or oom for other reasons");
     for (size_t i = 0; i < MIN(run->quarantine.count, LINES_SHOWN); i++)

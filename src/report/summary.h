@@ -12,7 +12,7 @@ struct summary {
     struct run run;
     struct run_counts counts;
     finding_list findings;
-    reason_list reasons;
+    omission_list omissions;
 
     /* The caller's. */
     struct search_dropped dropped;

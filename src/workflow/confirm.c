@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,47 +136,47 @@ static void confirm_at_home(struct confirmer *confirmer, struct inquiry *inquiry
               "%s%s", inquiry->evidence, more);
 }
 
-bool confirm_wants(const struct confirmer *confirmer, const struct failure *failure)
+bool confirm_wants(const struct confirmer *confirmer, const struct sighting *sighting)
 {
-    const struct inquiry *inquiry = find_inquiry(confirmer, failure->finding);
+    const struct inquiry *inquiry = find_inquiry(confirmer, sighting->finding);
     if (!inquiry)
         return true;
     if (inquiry->stage == STAGE_CLOSED || inquiry->count == SUSPECTS_MAX ||
-        failure->device == inquiry->only_device)
+        sighting->device == inquiry->only_device)
         return false;
     for (int i = 0; inquiry->count >= FIRST_FAILURES && i < inquiry->count; i++)
-        if (inquiry->suspects[i].device == failure->device)
+        if (inquiry->suspects[i].device == sighting->device)
             return false;
     return true;
 }
 
-void confirm_add_failure(struct confirmer *confirmer, const struct failure *failure,
+void confirm_add(struct confirmer *confirmer, const struct sighting *sighting,
                          const char *company)
 {
-    if (!confirm_wants(confirmer, failure))
+    if (!confirm_wants(confirmer, sighting))
         return;
-    const struct trial *trial = failure->trial;
-    struct inquiry *inquiry = open_inquiry(confirmer, failure->finding);
-    inquiry->expected = inquiry->expected && failure->expected;
+    const struct trial *trial = sighting->trial;
+    struct inquiry *inquiry = open_inquiry(confirmer, sighting->finding);
+    inquiry->expected = inquiry->expected && sighting->expected;
 
     /* The pool has already tried these alone, or was told not to. */
     if (strcmp(trial->error_class, CLASS_COMPANY) == 0) {
         bool tried = strcmp(trial->plan.name, PLAN_COMPANY) == 0;
         pronounce(confirmer, inquiry, tried ? CONFIRMATION_COMPANY : CONFIRMATION_UNTRIED,
-                  failure->device, "%s", trial->detail);
+                  sighting->device, "%s", trial->detail);
         inquiry->stage = STAGE_CLOSED;
     } else if (trial->status == STATUS_HANG) {
-        pronounce(confirmer, inquiry, CONFIRMATION_ALONE, failure->device,
-                  "hung alone on device %d", failure->device);
+        pronounce(confirmer, inquiry, CONFIRMATION_ALONE, sighting->device,
+                  "hung alone on device %d", sighting->device);
     } else {
         inquiry->suspects[inquiry->count++] =
-            (struct suspect){*failure->conv, trial->plan, trial->status, failure->device,
+            (struct suspect){*sighting->conv, trial->plan, trial->status, sighting->device,
                              memory_copy_string(company)};
         if (trial->status == STATUS_CRASH && inquiry->count == 1 &&
             inquiry->only_device == DEVICE_ANY) {
             inquiry->stage = STAGE_AWAY;
             snprintf(inquiry->evidence, sizeof inquiry->evidence, "crashed alone on device %d",
-                     failure->device);
+                     sighting->device);
         }
     }
 }
@@ -193,9 +194,9 @@ void confirm_restore(struct confirmer *confirmer, const struct finding *finding)
     struct trial trial = trial_make(&finding->example_plan, finding->status);
     string_copy(trial.error_class, sizeof trial.error_class, finding->error_class);
     string_copy(trial.detail, sizeof trial.detail, finding->example_detail);
-    struct failure failure = {finding->id, &finding->example, &trial, finding->example_device,
+    struct sighting sighting = {finding->id, &finding->example, &trial, finding->example_device,
                               .expected = finding->unexpected == 0};
-    confirm_add_failure(confirmer, &failure, "");
+    confirm_add(confirmer, &sighting, "");
 }
 
 /* Moves past what cannot or need not be run. Returns where the next rerun goes, or DEVICE_ANY. */

@@ -9,7 +9,7 @@
 #include "store/finding.h"
 
 /* A failing trial of a finding. The pointers are read only during the call that takes them. */
-struct failure {
+struct sighting {
     int64_t finding;
     const struct conv_case *conv;
     const struct trial *trial;
@@ -38,11 +38,11 @@ void confirm_add_device(struct confirmer *confirmer, int device, const char *mod
 /* Its reruns, also those in flight, go to another device or are given up. */
 void confirm_retire_device(struct confirmer *confirmer, int device);
 
-/* Whether confirm_add_failure has any use for it. Most failures are one more of the same. */
-bool confirm_wants(const struct confirmer *confirmer, const struct failure *failure);
+/* Whether confirm_add has any use for it. Most failures are one more of the same. */
+bool confirm_wants(const struct confirmer *confirmer, const struct sighting *sighting);
 
 /* `company` describes what ran beside it, and may be empty. */
-void confirm_add_failure(struct confirmer *confirmer, const struct failure *failure,
+void confirm_add(struct confirmer *confirmer, const struct sighting *sighting,
                          const char *company);
 
 /* Takes up a finding of an earlier sitting. Its devices are numbered as in the pool. */

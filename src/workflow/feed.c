@@ -190,10 +190,13 @@ static bool take_replayed(struct feed *feed, enum build build, bool *ended, stru
     const struct replay *replay = &feed->setup.replay;
     struct job_cursor *cursor = &feed->cursors[build];
     struct chosen_job chosen;
-    if (!cursor->ended && !store_next_job(replay->store, cursor, &chosen, error))
+    cursor->build = &build;
+    bool read = cursor->ended || store_next_job(replay->store, cursor, &chosen, error);
+    cursor->build = NULL;
+    if (!read)
         return false;
     *ended = cursor->ended;
-    if (*ended || chosen.job.selection.build != build)
+    if (*ended)
         return true;
     uint64_t hash = case_hash(&chosen.job.conv);
     if (replay->shard_count > 0 &&

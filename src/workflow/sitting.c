@@ -121,20 +121,20 @@ static enum source_answer next_job(void *context, int device, enum build build, 
 static void hear_failure(struct sitting *sitting, const struct job *job, int device,
                          const struct trial *trial, const struct finding_touch *touch)
 {
-    struct failure failure = {touch->finding, &job->conv, trial, device,
+    struct sighting sighting = {touch->finding, &job->conv, trial, device,
                               rig_expects(sitting->rig, &job->conv, trial, device)};
     if (touch->earlier == 0) {
         sitting->state.finding_count++;
         progress_add_finding(&sitting->progress, touch->finding, &job->conv, trial);
         /* The extent of a known failure is known. */
-        if (sitting->setup.feed.search && !failure.expected)
+        if (sitting->setup.feed.search && !sighting.expected)
             search_note_finding(sitting->setup.feed.search, &job->conv, trial);
     }
-    if (confirm_wants(&sitting->confirmer, &failure)) {
+    if (confirm_wants(&sitting->confirmer, &sighting)) {
         struct text company = {0};
         if (!job->timed)
             feed_describe_company(sitting->feed, job->tag, &company);
-        confirm_add_failure(&sitting->confirmer, &failure, text_string(&company));
+        confirm_add(&sitting->confirmer, &sighting, text_string(&company));
         text_free(&company);
     }
 }
