@@ -1,0 +1,231 @@
+#include "unit.h"
+
+#include "base/text.h"
+#include "workflow/confirm.h"
+
+#include <string.h>
+
+enum { FINDING = 7 };
+
+static struct confirmer with_devices(const char *models)
+{
+    struct confirmer confirmer = {0};
+    for (int device = 0; models[device]; device++)
+        confirm_add_device(&confirmer, device, (char[]){models[device], '\0'});
+    return confirmer;
+}
+
+static struct trial trial_of(const char *name, enum reach reach, enum status status)
+{
+    struct plan plan = {.reach = reach};
+    string_copy(plan.name, sizeof plan.name, name);
+    return trial_make(&plan, status);
+}
+
+static void see_trial(struct confirmer *confirmer, int64_t finding, struct trial trial, int device,
+                      bool expected)
+{
+    struct conv_case conv = case_default(OP_FWD, DTYPE_F32, 2);
+    confirm_add(confirmer, &(struct sighting){finding, &conv, &trial, device, expected}, "others");
+}
+
+static void see(struct confirmer *confirmer, enum status status, int device)
+{
+    see_trial(confirmer, FINDING, trial_of("eng9", REACH_HEURISTIC, status), device, false);
+}
+
+/* Expects a rerun on that device, and answers it. */
+static void rerun_as(struct confirmer *confirmer, int expected_device, struct trial trial)
+{
+    struct job job;
+    int device;
+    assert_true(confirm_next(confirmer, &job, &device));
+    assert_int_equal(device, expected_device);
+    assert_true(job.fresh && job.tag < 0 && confirm_is_busy(confirmer));
+    int64_t finding;
+    struct job_result result = {.device = device, .trials = {&trial, 1, 1}};
+    confirm_finish(confirmer, job.tag, &result, &finding);
+    assert_int_equal(finding, FINDING);
+}
+
+static void rerun(struct confirmer *confirmer, int device, enum status status)
+{
+    rerun_as(confirmer, device, trial_of("eng9", REACH_HEURISTIC, status));
+}
+
+static struct verdict expect_verdict(struct confirmer *confirmer, enum confirmation confirmation)
+{
+    struct verdict verdict;
+    assert_true(confirm_take_verdict(confirmer, &verdict));
+    assert_int_equal(verdict.confirmation, confirmation);
+    return verdict;
+}
+
+static void expect_end(struct confirmer *confirmer)
+{
+    assert_false(confirm_next(confirmer, &(struct job){0}, &(int){0}));
+    assert_false(confirm_take_verdict(confirmer, &(struct verdict){0}));
+    confirm_free(confirmer);
+}
+
+TEST(one_rerun_settles_any_number_of_failures)
+{
+    struct confirmer confirmer = with_devices("A");
+    for (int i = 0; i < 100; i++)
+        see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_WRONG);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    see(&confirmer, STATUS_WRONG, 0);
+    expect_end(&confirmer);
+}
+
+TEST(what_passes_alone_is_tried_three_times_and_names_its_company)
+{
+    struct confirmer confirmer = with_devices("A");
+    for (int i = 0; i < 100; i++)
+        see(&confirmer, STATUS_WRONG, 0);
+    for (int i = 0; i < 3; i++) {
+        rerun(&confirmer, 0, STATUS_PASS);
+        assert_non_null(strstr(expect_verdict(&confirmer, CONFIRMATION_COMPANY).note, "others"));
+    }
+    expect_end(&confirmer);
+}
+
+TEST(a_rerun_that_was_not_judged_says_nothing)
+{
+    struct confirmer confirmer = with_devices("A");
+    see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_OOM);
+    expect_end(&confirmer);
+}
+
+TEST(a_gpu_is_blamed_until_another_fails_too)
+{
+    struct confirmer confirmer = with_devices("AA");
+    for (int i = 0; i < 10; i++)
+        see(&confirmer, STATUS_WRONG, 1);
+    rerun(&confirmer, 1, STATUS_WRONG);
+    rerun(&confirmer, 0, STATUS_PASS);
+    assert_int_equal(expect_verdict(&confirmer, CONFIRMATION_ONE_GPU).device, 1);
+    assert_false(confirm_next(&confirmer, &(struct job){0}, &(int){0}));
+
+    see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_WRONG);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+}
+
+TEST(only_a_working_gpu_of_the_same_model_is_a_second_opinion)
+{
+    struct confirmer confirmer = with_devices("ABAA");
+    confirm_retire_device(&confirmer, 2);
+    see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_WRONG);
+    rerun(&confirmer, 3, STATUS_WRONG);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+}
+
+TEST(a_hang_is_never_run_again)
+{
+    struct confirmer confirmer = with_devices("AA");
+    see(&confirmer, STATUS_HANG, 0);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+
+    confirmer = with_devices("AA");
+    see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_HANG);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+}
+
+TEST(a_crash_goes_straight_to_the_second_gpu)
+{
+    struct confirmer confirmer = with_devices("AA");
+    see(&confirmer, STATUS_CRASH, 0);
+    rerun(&confirmer, 1, STATUS_PASS);
+    expect_verdict(&confirmer, CONFIRMATION_ONE_GPU);
+    expect_end(&confirmer);
+}
+
+TEST(a_fault_in_company_stays_unconfirmed)
+{
+    struct confirmer confirmer = with_devices("AA");
+    struct trial trial = trial_of(PLAN_COMPANY, REACH_EXPLICIT, STATUS_CRASH);
+    string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
+    see_trial(&confirmer, FINDING, trial, 0, false);
+    expect_verdict(&confirmer, CONFIRMATION_COMPANY);
+    expect_end(&confirmer);
+}
+
+TEST(noplan_is_cleared_by_a_plan_that_runs)
+{
+    struct confirmer confirmer = with_devices("A");
+    see_trial(&confirmer, FINDING, trial_of(PLAN_HEURISTICS, REACH_DEFAULT, STATUS_NOPLAN), 0,
+              false);
+    rerun_as(&confirmer, 0, trial_of("eng1", REACH_DEFAULT, STATUS_PASS));
+    expect_verdict(&confirmer, CONFIRMATION_COMPANY);
+    expect_end(&confirmer);
+}
+
+TEST(when_time_is_up_failing_alone_is_enough)
+{
+    struct confirmer confirmer = with_devices("AA");
+    see(&confirmer, STATUS_WRONG, 0);
+    rerun(&confirmer, 0, STATUS_WRONG);
+    assert_false(confirm_take_verdict(&confirmer, &(struct verdict){0}));
+    confirm_conclude(&confirmer);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+}
+
+TEST(unexpected_findings_go_first_and_the_worst_reach_among_them)
+{
+    struct confirmer confirmer = with_devices("A");
+    see_trial(&confirmer, 1, trial_of("eng1", REACH_DEFAULT, STATUS_NAN), 0, true);
+    see_trial(&confirmer, 2, trial_of("eng2", REACH_EXPLICIT, STATUS_NAN), 0, false);
+    see_trial(&confirmer, 3, trial_of("eng3", REACH_DEFAULT, STATUS_NAN), 0, false);
+    static const char *const order[] = {"eng3", "eng2", "eng1"};
+    for (int round = 0; round < 2; round++) {
+        confirm_abandon(&confirmer);
+        for (size_t i = 0; i < COUNT_OF(order); i++) {
+            struct job job;
+            assert_true(confirm_next(&confirmer, &job, &(int){0}));
+            assert_string_equal(job.plan, order[i]);
+        }
+    }
+    expect_end(&confirmer);
+}
+
+TEST(a_resumed_run_takes_up_only_what_was_not_tried)
+{
+    struct confirmer confirmer = with_devices("A");
+    struct finding finding = {.id = FINDING, .status = STATUS_WRONG, .example_plan = {"eng9"}};
+    confirm_restore(&confirmer, &finding);
+    finding.id++;
+    finding.confirmation = CONFIRMATION_ALONE;
+    confirm_restore(&confirmer, &finding);
+    rerun(&confirmer, 0, STATUS_WRONG);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    expect_end(&confirmer);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_rerun_settles_any_number_of_failures),
+        cmocka_unit_test(what_passes_alone_is_tried_three_times_and_names_its_company),
+        cmocka_unit_test(a_rerun_that_was_not_judged_says_nothing),
+        cmocka_unit_test(a_gpu_is_blamed_until_another_fails_too),
+        cmocka_unit_test(only_a_working_gpu_of_the_same_model_is_a_second_opinion),
+        cmocka_unit_test(a_hang_is_never_run_again),
+        cmocka_unit_test(a_crash_goes_straight_to_the_second_gpu),
+        cmocka_unit_test(a_fault_in_company_stays_unconfirmed),
+        cmocka_unit_test(noplan_is_cleared_by_a_plan_that_runs),
+        cmocka_unit_test(when_time_is_up_failing_alone_is_enough),
+        cmocka_unit_test(unexpected_findings_go_first_and_the_worst_reach_among_them),
+        cmocka_unit_test(a_resumed_run_takes_up_only_what_was_not_tried),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
