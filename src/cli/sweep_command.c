@@ -21,8 +21,8 @@ static const struct option_spec sweep_options[] = {
     {0},
 };
 
-/* Where and how carefully a run goes on may change between its sittings. */
-static const char *const changeable[] = {"devices", "cudnn",        "lanes",
+/* Where a run finds things, and how carefully it goes on, may change between its sittings. */
+static const char *const changeable[] = {"like",    "devices",      "cudnn", "lanes",
                                          "timeout", "stop-on-hang", NULL};
 
 /* They locate the run, and are no part of it. */
@@ -89,10 +89,9 @@ static bool sweep_anew(const struct arguments *arguments, bool *found, struct er
     struct sweep_options options;
     struct inputs inputs = {0};
     if (!read_options(arguments, &options, error) ||
-        !(options.like
-              ? check_like(arguments, error)
-              : inputs_load(&inputs, (int)arguments->words.count,
-                            (char *const *)arguments->words.items, INPUTS_OR_SMOKE, error)))
+        !(options.like ? check_like(arguments, error)
+                       : inputs_load(&inputs, arguments->words.count, arguments->words.items,
+                                     INPUTS_OR_SMOKE, error)))
         return false;
     inputs_print_notes(&inputs, stderr);
 
@@ -135,6 +134,9 @@ static bool apply_changes(const struct arguments *arguments, struct recipe *reci
     for (size_t i = 0; i < arguments->words.count; i++)
         if (!recipe_has(recipe, INGREDIENT_WORD, arguments->words.items[i]))
             return refuse_change(arguments->words.items[i], error);
+
+    if (option_given(arguments, "like") && !recipe_value(recipe, INGREDIENT_LIKE))
+        return refuse_change("--like", error);
 
     struct recipe given = {0};
     for (size_t i = 0; i < arguments->values.count; i++) {
@@ -181,7 +183,8 @@ static bool sweep_stored(const struct arguments *arguments, const char *database
         if (!option_given(arguments, "cudnn"))
             options.rig.cudnn = recipe_value(recipe, INGREDIENT_CUDNN);
         options.preset = text ? &preset : NULL;
-        options.like = recipe_value(recipe, INGREDIENT_LIKE);
+        if (!option_given(arguments, "like"))
+            options.like = recipe_value(recipe, INGREDIENT_LIKE);
         options.recipe = recipe;
         options.resumed = run;
         ok = sweep_run(&options, found, error);
@@ -245,6 +248,10 @@ const struct command sweep_command = {
                "convfuzz sweep nightly --for 8h --name before\n"
                "convfuzz sweep --like before --name after",
     .max_words = WORDS_ANY,
-    .groups = {{NULL, sweep_options}, SEARCH_GROUP, DEVICE_GROUP, TRIAL_GROUP, RUN_GROUP},
+    .groups = {{NULL, sweep_options},
+               {"Which cases", search_option_specs},
+               DEVICE_GROUP,
+               TRIAL_GROUP,
+               RUN_GROUP},
     .run = run_sweep,
 };

@@ -150,8 +150,7 @@ bool confirm_wants(const struct confirmer *confirmer, const struct sighting *sig
     return true;
 }
 
-void confirm_add(struct confirmer *confirmer, const struct sighting *sighting,
-                         const char *company)
+void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, const char *company)
 {
     if (!confirm_wants(confirmer, sighting))
         return;
@@ -195,7 +194,7 @@ void confirm_restore(struct confirmer *confirmer, const struct finding *finding)
     string_copy(trial.error_class, sizeof trial.error_class, finding->error_class);
     string_copy(trial.detail, sizeof trial.detail, finding->example_detail);
     struct sighting sighting = {finding->id, &finding->example, &trial, finding->example_device,
-                              .expected = finding->unexpected == 0};
+                                .expected = finding->unexpected == 0};
     confirm_add(confirmer, &sighting, "");
 }
 

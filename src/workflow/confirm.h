@@ -42,8 +42,7 @@ void confirm_retire_device(struct confirmer *confirmer, int device);
 bool confirm_wants(const struct confirmer *confirmer, const struct sighting *sighting);
 
 /* `company` describes what ran beside it, and may be empty. */
-void confirm_add(struct confirmer *confirmer, const struct sighting *sighting,
-                         const char *company);
+void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, const char *company);
 
 /* Takes up a finding of an earlier sitting. Its devices are numbered as in the pool. */
 void confirm_restore(struct confirmer *confirmer, const struct finding *finding);

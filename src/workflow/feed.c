@@ -330,9 +330,11 @@ int64_t feed_cases(const struct feed *feed, enum build build)
     return is_wanted(feed, build) ? feed->cases[build] : -1;
 }
 
-/* For each build its count of cases and its place in a replay, then the search's own line. */
+/* The landmark, for each build its count of cases and its place in a replay, then the search's own
+ * line. */
 void feed_save(const struct feed *feed, struct text *text)
 {
+    text_printf(text, "%" PRId64 " ", feed->setup.replay.landmark);
     for (enum build build = 0; build < BUILD_COUNT; build++) {
         const struct job_cursor *cursor = &feed->cursors[build];
         text_printf(text, "%" PRId64 " ", feed->cases[build]);
@@ -353,6 +355,9 @@ static int64_t read_number(const char **text)
 
 static bool restore_place(struct feed *feed, const char *text, struct error *error)
 {
+    /* Starting over is only slower, since what the run has is passed over. */
+    if (read_number(&text) != feed->setup.replay.landmark)
+        return true;
     for (enum build build = 0; build < BUILD_COUNT; build++) {
         struct job_cursor *cursor = &feed->cursors[build];
         feed->cases[build] = read_number(&text);

@@ -17,6 +17,7 @@ enum { FEED_RULE_MAX = SELECTION_RULE_MAX - 56 };
 struct replay {
     struct store *store;
     int64_t run;
+    int64_t landmark; /* the place of its first job, which another database numbers otherwise */
     int shard_index;
     int shard_count; /* 0: all of it */
 };

@@ -122,7 +122,7 @@ static void hear_failure(struct sitting *sitting, const struct job *job, int dev
                          const struct trial *trial, const struct finding_touch *touch)
 {
     struct sighting sighting = {touch->finding, &job->conv, trial, device,
-                              rig_expects(sitting->rig, &job->conv, trial, device)};
+                                rig_expects(sitting->rig, &job->conv, trial, device)};
     if (touch->earlier == 0) {
         sitting->state.finding_count++;
         progress_add_finding(&sitting->progress, touch->finding, &job->conv, trial);

@@ -60,7 +60,13 @@ static bool open_replay(struct sweep *sweep, struct error *error)
     if (!store)
         return error_prefix(error, "--like: ");
     sweep->setup.feed.replay =
-        (struct replay){store, earlier->id, options->search.shard, options->search.shard_count};
+        (struct replay){store, earlier->id, .shard_index = options->search.shard,
+                        .shard_count = options->search.shard_count};
+
+    const char *original = recipe_value(options->recipe, INGREDIENT_LIKE);
+    if (original && !strstr(original, earlier->uuid))
+        return error_set(error, ERROR_INPUT, "--like: the run began like %s, which is not %s",
+                         original, earlier->name);
 
     struct run_counts counts;
     struct job_cursor cursor = {.run = earlier->id};
@@ -70,6 +76,7 @@ static bool open_replay(struct sweep *sweep, struct error *error)
         return false;
     if (cursor.ended)
         return error_set(error, ERROR_INPUT, "--like: run %s has no cases", earlier->name);
+    sweep->setup.feed.replay.landmark = cursor.position[0];
     if (first.pin != PIN_NONE)
         sweep->setup.feed.each_device = true;
     sweep->setup.budget_seconds = options->search.budget_seconds;
