@@ -77,11 +77,35 @@ bool coverage_tried(const struct matchup *matchup, enum side side, const struct 
     return true;
 }
 
-static bool job_includes(const struct recorded_job *outer, const struct recorded_job *inner)
+/* The reaches, one bit each, at which the job takes plans of any name. */
+static unsigned whole_reaches(const struct recorded_job *job, const struct conv_case *conv)
 {
-    if (outer->build != inner->build || outer->knobs < inner->knobs)
-        return false;
-    return !outer->plans || (inner->plans && strcmp(outer->plans->text, inner->plans->text) == 0);
+    unsigned reaches = 0;
+    for (enum reach reach = 0; reach < REACH_COUNT; reach++)
+        if (job_selects(job, conv, &(struct plan){.reach = reach, .build = job->build}))
+            reaches |= 1U << reach;
+    return reaches;
+}
+
+/* The same plans may be split among jobs in another way, as when the default is timed apart. */
+static bool part_includes(const struct case_part *part, const struct recorded_job *job,
+                          const struct conv_case *conv)
+{
+    unsigned reaches = 0;
+    for (size_t i = 0; i < part->job_count; i++) {
+        const struct recorded_job *own = &part->jobs[i];
+        if (own->build != job->build)
+            continue;
+        if (own->knobs >= job->knobs &&
+            (!own->plans || (job->plans && strcmp(own->plans->text, job->plans->text) == 0)))
+            return true;
+        unsigned lacking = own->knobs < job->knobs ? 1U << REACH_EXPLICIT : 0;
+        reaches |= whole_reaches(own, conv) & ~lacking;
+    }
+    unsigned needed = whole_reaches(job, conv);
+    if (needed == 0) /* it selects by name, and so at any reach */
+        needed = (1U << REACH_COUNT) - 1;
+    return (reaches & needed) == needed;
 }
 
 /* Reports the jobs of `side` that the other run did not do. */
@@ -91,14 +115,11 @@ static void report_lone_jobs(const struct matchup *matchup, enum side side)
     const struct case_part *other = matchup->parts[!side];
     for (size_t i = 0; i < own->job_count; i++) {
         const struct recorded_job *job = &own->jobs[i];
-        bool included = false;
-        bool same_build = false;
-        for (size_t j = 0; j < other->job_count; j++) {
-            included = included || job_includes(&other->jobs[j], job);
-            same_build = same_build || other->jobs[j].build == job->build;
-        }
-        if (included)
+        if (part_includes(other, job, matchup->conv))
             continue;
+        bool same_build = false;
+        for (size_t j = 0; j < other->job_count; j++)
+            same_build = same_build || other->jobs[j].build == job->build;
         char note[NOTE_MAX];
         if (other->job_count == 0)
             snprintf(note, sizeof note, "only %s ran the case%s", side_name(side),

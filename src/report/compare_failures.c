@@ -99,7 +99,7 @@ static unsigned likeness(const struct matchup *matchup, const struct failure *ol
         found |= SAME_NAME | SAME_FAMILY;
     if (plan_is_engine(a) && plan_same_family(a, b))
         found |= SAME_FAMILY;
-    if (old->tried && new->tried && a->build == b->build && matchup_may_move(matchup, a) &&
+    if (old->tried && new->tried && a->build == b->build &&matchup_may_move(matchup, a) &&
         matchup_may_move(matchup, b))
         found |= MAY_HAVE_MOVED;
     if (same_symptom(old->trial, new->trial))
@@ -174,6 +174,17 @@ static bool may_hide_in_new(const struct matchup *matchup, const struct plan *pl
     return false;
 }
 
+/* Whether the plan may now have a reach that OLD selected and NEW did not. */
+static bool may_be_unselected(const struct matchup *matchup, const struct plan *plan)
+{
+    struct plan moved = *plan;
+    for (moved.reach = 0; moved.reach < REACH_COUNT; moved.reach++)
+        if (coverage_selected(matchup, SIDE_OLD, &moved) &&
+            !coverage_selected(matchup, SIDE_NEW, &moved))
+            return true;
+    return false;
+}
+
 static bool passes_in_new(const struct matchup *matchup, const struct plan *plan)
 {
     const struct case_part *part = matchup->parts[SIDE_NEW];
@@ -191,13 +202,13 @@ static void report_gone(const struct matchup *matchup, const struct failure *fai
 {
     const struct plan *plan = &failure->trial->plan;
     struct change change = {.kind = CHANGE_FIXED, .trials[SIDE_OLD] = failure->trial};
-    if (!failure->tried || may_hide_in_new(matchup, plan)) {
+    bool passes = passes_in_new(matchup, plan);
+    if (!failure->tried || may_hide_in_new(matchup, plan) ||
+        (!passes && may_be_unselected(matchup, plan))) {
         change.kind = CHANGE_NOT_RETESTED;
-    } else if (passes_in_new(matchup, plan)) {
-        change.note = NULL;
-    } else if (matchup->comparer->runs[SIDE_NEW].pruned) {
+    } else if (!passes && matchup->comparer->runs[SIDE_NEW].pruned) {
         change.note = "passes or is refused; NEW is pruned";
-    } else {
+    } else if (!passes) {
         change.kind = CHANGE_WITHDRAWN;
         change.note = matchup_same_plan(matchup, plan)
                           ? "it now refuses the case"
@@ -217,9 +228,9 @@ static const struct recorded_trial *report_fixed_default(const struct matchup *m
     struct text note = {0};
     if (!plan_same_family(&old->plan, &new->plan))
         text_printf(&note, "the default is now %s, which passes", plan_family(new->plan.name).name);
-    matchup_report(matchup, &(struct change){.kind = CHANGE_FIXED_DEFAULT,
-                                             .trials = {old, new},
-                                             .note = note.data});
+    matchup_report(
+        matchup,
+        &(struct change){.kind = CHANGE_FIXED_DEFAULT, .trials = {old, new}, .note = note.data});
     text_free(&note);
     return old;
 }

@@ -27,7 +27,7 @@ static bool error_grew(const struct matchup *matchup, const struct recorded_tria
 {
     double factor = matchup->comparer->thresholds.error_factor;
     if (!old->compared || !new->compared || new->error <= factor * old->error ||
-        new->error <= factor * rounding_error(matchup->conv))
+        new->error <= factor *rounding_error(matchup->conv))
         return false;
     int64_t outputs = case_shape(matchup->conv, case_output(matchup->conv)).elements;
     return outputs >= STEADY_OUTPUTS || new->error > old->bound;
@@ -38,15 +38,16 @@ static bool workspace_grew(const struct thresholds *thresholds, const struct rec
 {
     return new->workspace_bytes - old->workspace_bytes > thresholds->workspace_floor_bytes &&
            (double)new->workspace_bytes >
-               thresholds->workspace_factor * (double)old->workspace_bytes;
+               thresholds->workspace_factor *(double)old->workspace_bytes;
 }
 
 static bool got_slower(const struct thresholds *thresholds, const struct recorded_trial *old,
                        const struct recorded_trial *new)
 {
     double noise = fmax(thresholds->time_floor_us, SPREADS * (old->spread_us + new->spread_us));
-    return old->time_us > 0 && new->time_us > thresholds->time_factor * old->time_us &&
-           new->time_us - old->time_us > noise;
+    return old->time_us > 0 &&
+           new->time_us > thresholds->time_factor * old->time_us &&new->time_us - old->time_us >
+               noise;
 }
 
 static void report(const struct matchup *matchup, enum change_kind kind,
@@ -135,7 +136,7 @@ static void compare_by_name(const struct matchup *matchup, const struct recorded
         return;
     const struct recorded_trial *new = matchup_find(matchup, SIDE_NEW, &old->plan);
     const struct recorded_trial *new_default = matchup->defaults[SIDE_NEW];
-    if (new && new->status == STATUS_PASS) {
+    if (new &&new->status == STATUS_PASS) {
         if (old != matchup->defaults[SIDE_OLD] || new != new_default)
             compare_measures(matchup, old, new);
         return;

@@ -46,7 +46,8 @@ static void describe_measures(const struct diff_group *group, struct text *text)
                     label_duration(old->time_us * 1e-6).text,
                     label_duration(new->time_us * 1e-6).text, new->time_us / old->time_us);
     }
-    if (kind == CHANGE_WORKSPACE_GREW || (changed && old->workspace_bytes != new->workspace_bytes)) {
+    if (kind == CHANGE_WORKSPACE_GREW ||
+        (changed && old->workspace_bytes != new->workspace_bytes)) {
         separate(text);
         text_printf(text, "%sworkspace %s -> %s", worst, label_bytes(old->workspace_bytes).text,
                     label_bytes(new->workspace_bytes).text);

@@ -176,7 +176,8 @@ static void write_environment(const struct page *page, struct text *html)
     const struct facts *first = &cast.facts[0], *last = &cast.facts[cast.count - 1];
     markup_printf(html, "<div class=\"card\"><table class=\"facts\">");
     if (page->diff)
-        markup_printf(html, "<tr><td></td><th scope=\"col\">OLD</th><th scope=\"col\">NEW</th></tr>");
+        markup_printf(html,
+                      "<tr><td></td><th scope=\"col\">OLD</th><th scope=\"col\">NEW</th></tr>");
     for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
         if (first->of[fact].length == 0 && last->of[fact].length == 0)
             continue;
@@ -234,7 +235,8 @@ void page_write(const struct page *page, struct text *html)
                   " style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
                   "<title>%s: %s - convfuzz</title>\n",
                   page->run->name, text_string(&headline.title));
-    text_printf(html, "<style>\n%s</style>\n</head>\n<body>\n", embedded_find("src/report/page.css"));
+    text_printf(html, "<style>\n%s</style>\n</head>\n<body>\n",
+                embedded_find("src/report/page.css"));
     write_header(&cast, &headline, html);
     write_sections(page, html);
     text_printf(html, "<script>\n%s</script>\n</body>\n</html>\n",

@@ -135,10 +135,10 @@ void page_workspaces(const struct page *page, struct text *html)
     markup_printf(html, "<ol class=\"card workspaces\">");
     for (size_t i = 0; i < count; i++) {
         const struct recorded_trial *trial = &specimens[i].trial;
-        markup_printf(html, "<li><span class=\"size\"><b>%s</b><i style=\"width:%.0f%%\"></i></span><span>",
-                      label_bytes(trial->workspace_bytes).text,
-                      100 * (double)trial->workspace_bytes /
-                          (double)specimens[0].trial.workspace_bytes);
+        markup_printf(
+            html, "<li><span class=\"size\"><b>%s</b><i style=\"width:%.0f%%\"></i></span><span>",
+            label_bytes(trial->workspace_bytes).text,
+            100 * (double)trial->workspace_bytes / (double)specimens[0].trial.workspace_bytes);
         page_reach(html, trial->plan.reach);
         markup_printf(html,
                       " <b>%s</b> <span class=\"soft\">%s, for %s of tensors</span><br>"

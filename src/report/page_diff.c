@@ -30,7 +30,8 @@ static void write_kind(const struct diff *diff, enum change_kind kind, struct te
     const struct diff_group *groups = diff_groups_of(diff, kind, &count);
     if (count == 0)
         return;
-    markup_printf(html, "<div class=\"card %s\" id=\"%s\"><h3>%s <span class=\"count\">%s</span></h3>\n",
+    markup_printf(html,
+                  "<div class=\"card %s\" id=\"%s\"><h3>%s <span class=\"count\">%s</span></h3>\n",
                   page_tone(traits->tone), traits->name, traits->title,
                   label_cases(diff->kinds[kind].cases).text);
     for (size_t end = html->length + KIND_BYTES; shown < count && html->length < end; shown++) {
@@ -38,8 +39,10 @@ static void write_kind(const struct diff *diff, enum change_kind kind, struct te
         write_group(diff, &groups[shown], urgent && shown < GROUPS_OPEN, html);
     }
     if (shown < count)
-        markup_printf(html, "<p class=\"more\">And %s more, which <code>convfuzz diff --all</code> lists.</p>",
-                      label_count((int64_t)(count - shown)).text);
+        markup_printf(
+            html,
+            "<p class=\"more\">And %s more, which <code>convfuzz diff --all</code> lists.</p>",
+            label_count((int64_t)(count - shown)).text);
     markup_printf(html, "</div>\n");
 }
 

@@ -67,9 +67,10 @@ static void write_spread(const struct page *page, const struct finding *finding,
     for (int facet = 0; facet < FACET_COUNT; facet++)
         if (spread_is_confined(failing, tried, facet))
             describe_bins(failing, tried, facet, &confined);
-    markup_printf(html, "<p class=\"case\"><span>Where</span> <span class=\"text\">in %s of %s %s %s cases",
-                  label_count(failing->cases).text, label_count(tried->cases).text,
-                  finding->gapped ? "gapped" : "packed", op_name(finding->op));
+    markup_printf(
+        html, "<p class=\"case\"><span>Where</span> <span class=\"text\">in %s of %s %s %s cases",
+        label_count(failing->cases).text, label_count(tried->cases).text,
+        finding->gapped ? "gapped" : "packed", op_name(finding->op));
     if (confined.length > 0)
         markup_printf(html, ", all of them with <code>%s</code>", text_string(&confined));
     markup_printf(html, "</span></p>");
@@ -119,7 +120,8 @@ static void write_finding(const struct page *page, size_t position, bool charted
                   (size_t)finding->id, finding->example_plan.name,
                   *finding->example_detail ? ": " : "", finding->example_detail);
     if (*finding->note)
-        markup_printf(html, "<p class=\"case\"><span>Note</span> <span class=\"text\">%s</span></p>",
+        markup_printf(html,
+                      "<p class=\"case\"><span>Note</span> <span class=\"text\">%s</span></p>",
                       finding->note);
     page_example(html, &finding->example, text_string(&command));
     write_spread(page, finding, charted, html);

@@ -39,7 +39,9 @@ static void add_failure(struct survey *survey, const struct conv_case *conv, int
 static void add_error(struct error_spread *errors, const struct conv_case *conv,
                       const struct recorded_trial *trial)
 {
-    double share = trial->error == 0 ? 0 : trial->bound > 0 ? trial->error / trial->bound : INFINITY;
+    double share = trial->error == 0  ? 0
+                   : trial->bound > 0 ? trial->error / trial->bound
+                                      : INFINITY;
     bool passed = trial->status == STATUS_PASS;
     if (passed) /* both figures are stored rounded */
         share = fmin(share, 1);

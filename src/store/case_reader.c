@@ -69,9 +69,9 @@ static void load_outcomes(struct case_reader *reader)
     while (sql_row(store, row)) {
         struct outcome outcome = {0};
         PAD_TO_ID(&reader->outcomes, row, outcome);
-        outcome.status = sql_enum(store, row, 1, status_name, STATUS_COUNT);
-        outcome.reach = sql_enum(store, row, 2, reach_name, REACH_COUNT);
-        outcome.build = sql_enum(store, row, 3, build_name, BUILD_COUNT);
+        outcome.status = sql_enum(store, row, 1, &status_vocabulary);
+        outcome.reach = sql_enum(store, row, 2, &reach_vocabulary);
+        outcome.build = sql_enum(store, row, 3, &build_vocabulary);
         if (*sql_text(row, 4))
             outcome.reason = memory_copy_string(sql_text(row, 4));
         ARRAY_PUSH(&reader->outcomes, outcome);
@@ -88,7 +88,7 @@ static void load_selections(struct case_reader *reader)
         struct stored_selection selection = {0};
         struct error error;
         PAD_TO_ID(&reader->selections, row, selection);
-        selection.build = sql_enum(store, row, 1, build_name, BUILD_COUNT);
+        selection.build = sql_enum(store, row, 1, &build_vocabulary);
         selection.knobs = sqlite3_column_int(row, 3);
         if (!rule_parse(sql_text(row, 2), &selection.plans, &error))
             sql_fail_with(store, &error);

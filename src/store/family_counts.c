@@ -14,13 +14,13 @@ bool store_read_family_counts(struct store *store, int64_t run, family_counts_li
                   " ORDER BY op, rtrim(family, '0123456789'), length(family), family",
                   SQL_INT(run));
     while (sql_row(store, row)) {
-        struct family_counts next = {.op = sql_enum(store, row, 0, op_name, OP_COUNT)};
+        struct family_counts next = {.op = sql_enum(store, row, 0, &op_vocabulary)};
         string_copy(next.family.name, sizeof next.family.name, sql_text(row, 1));
         if (list->count == 0 || list->items[list->count - 1].op != next.op ||
             strcmp(list->items[list->count - 1].family.name, next.family.name) != 0)
             ARRAY_PUSH(list, next);
-        enum dtype dtype = sql_enum(store, row, 2, dtype_name, DTYPE_COUNT);
-        enum status status = sql_enum(store, row, 3, status_name, STATUS_COUNT);
+        enum dtype dtype = sql_enum(store, row, 2, &dtype_vocabulary);
+        enum status status = sql_enum(store, row, 3, &status_vocabulary);
         list->items[list->count - 1].trials[dtype][status] = sqlite3_column_int64(row, 4);
     }
     return sql_check(store, error);

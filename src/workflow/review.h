@@ -10,7 +10,6 @@ struct review {
     struct store *stores[SIDE_COUNT];
     struct run runs[SIDE_COUNT];
     struct diff diff;
-    struct page page;
 };
 
 /* Each reference is NAME, ID or FILE:NAME. Call review_close whatever the answer. */
@@ -21,7 +20,11 @@ void review_close(struct review *review);
 /* Fills `diff`, given two runs. The options must outlive the review. */
 bool review_diff(struct review *review, const struct diff_options *options, struct error *error);
 
-/* Writes the page about the last run, with the diff if there are two. `path` is replaced only
- * by a whole page; "-" is standard output. */
+/* Refuses to let a page replace a database. Call it before any is open, since closing a file drops
+ * the process's locks on it. */
+bool review_check_output(const char *path, struct error *error);
+
+/* Writes the page about the last run, with the diff if there are two. The file is not touched
+ * until the page is whole; "-" is standard output. */
 bool review_report(struct review *review, const struct diff_options *options, const char *path,
                    struct error *error);

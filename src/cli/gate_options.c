@@ -1,0 +1,58 @@
+#include "cli/gate_options.h"
+
+const struct option_spec gate_options[] = {
+    {"where", .type = OPTION_STRINGS, .value_name = "RULE",
+     .help = "compare only the cases and trials that match, such as 'dtype=f16 reach=default'"},
+    {"expect", .type = OPTION_STRINGS, .value_name = "FILE",
+     .help = "rules for known regressions, which are shown but do not set the exit status"},
+    {"min-compared", .type = OPTION_NUMBER, .value_name = "PERCENT", .fallback = "99", .max = 100,
+     .help = "give no verdict unless this share of OLD's cases was compared"},
+    {"error-factor", .type = OPTION_NUMBER, .value_name = "X", .fallback = "4", .min = 1,
+     .help = "an error grew if it is this many times what it was, and what rounding explains"},
+    {"workspace-factor", .type = OPTION_NUMBER, .value_name = "X", .fallback = "2", .min = 1,
+     .help = "a workspace grew if it is this many times what it was"},
+    {"workspace-floor", .type = OPTION_BYTES, .value_name = "SIZE", .fallback = "16MiB",
+     .help = "and this much larger"},
+    {"time-factor", .type = OPTION_NUMBER, .value_name = "X", .fallback = "1.25", .min = 1,
+     .help = "a default plan got slower if it takes this many times as long"},
+    {"time-floor", .type = OPTION_DURATION, .value_name = "TIME", .fallback = "10us",
+     .help = "and this much longer, and the spread of its times does not explain it"},
+    {0},
+};
+
+static bool read_where(const struct arguments *arguments, struct rule *where, struct error *error)
+{
+    size_t count;
+    const char *const *rules = option_strings(arguments, "where", &count);
+    struct text words = {0};
+    for (size_t i = 0; i < count; i++)
+        text_printf(&words, "%s ", rules[i]);
+    bool parsed = rule_parse(text_string(&words), where, error);
+    text_free(&words);
+    return parsed || error_prefix(error, "--where: ");
+}
+
+bool gate_options_read(const struct arguments *arguments, struct diff_options *options,
+                       struct error *error)
+{
+    *options = (struct diff_options){
+        .min_compared_percent = option_number(arguments, "min-compared"),
+        .thresholds.error_factor = option_number(arguments, "error-factor"),
+        .thresholds.workspace_factor = option_number(arguments, "workspace-factor"),
+        .thresholds.workspace_floor_bytes = option_integer(arguments, "workspace-floor"),
+        .thresholds.time_factor = option_number(arguments, "time-factor"),
+        .thresholds.time_floor_us = option_number(arguments, "time-floor") * 1e6,
+    };
+    size_t count;
+    const char *const *files = option_strings(arguments, "expect", &count);
+    for (size_t i = 0; i < count; i++)
+        if (!rule_list_add_file(&options->expect, files[i], error))
+            return false;
+    return read_where(arguments, &options->where, error);
+}
+
+void gate_options_free(struct diff_options *options)
+{
+    rule_free(&options->where);
+    rule_list_free(&options->expect);
+}
