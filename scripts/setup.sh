@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the variables are for the scripts that source this
 # What the other scripts source to get a machine ready. Each step does nothing when it has
 # nothing to do. System packages come from apt; everything else goes into .deps/.
 
@@ -77,7 +77,7 @@ driver_cuda() {
     if [[ $driver =~ ^([0-9]+)\. ]] && ((BASH_REMATCH[1] < 580)); then echo 12; else echo 13; fi
 }
 
-has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == *'GPU '*UUID* ]]; }
+has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == *'GPU '*UUID* || -e /dev/nvidia0 ]]; }
 
 # Sets cuda_options for `meson setup`, and cudnn_wheel if the cuDNN is not the machine's own.
 need_cuda() {

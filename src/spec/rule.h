@@ -41,6 +41,9 @@ void rule_free(struct rule *rule);
 
 enum match rule_match(const struct rule *rule, const struct subject *subject);
 
+/* The plans that the rule names exactly, rather than by family; NULL past the last. */
+const char *rule_plan_name(const struct rule *rule, size_t position);
+
 /* The members of a subject. */
 enum subject_part {
     SUBJECT_CASE,

@@ -113,6 +113,17 @@ enum match rule_match(const struct rule *rule, const struct subject *subject)
     return all;
 }
 
+const char *rule_plan_name(const struct rule *rule, size_t position)
+{
+    for (size_t i = 0; i < rule->conditions.count; i++) {
+        const struct condition *condition = &rule->conditions.items[i];
+        for (size_t j = 0; j < condition->patterns.count; j++)
+            if (!condition->patterns.items[j].is_family && position-- == 0)
+                return condition->patterns.items[j].name;
+    }
+    return NULL;
+}
+
 bool rule_reads(const struct rule *rule, enum subject_part part)
 {
     for (size_t i = 0; i < rule->conditions.count; i++)

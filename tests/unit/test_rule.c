@@ -138,6 +138,16 @@ TEST(a_rule_matches_exactly_the_values_that_it_lists_as_a_space)
     }
 }
 
+TEST(exact_plans_can_be_listed)
+{
+    struct rule rule;
+    assert_true(rule_parse("eng1,eng9_k13=1_k2=5 & plan=eng3", &rule, &(struct error){0}));
+    assert_string_equal(rule_plan_name(&rule, 0), engine.name);
+    assert_string_equal(rule_plan_name(&rule, 1), "eng3");
+    assert_null(rule_plan_name(&rule, 2));
+    rule_free(&rule);
+}
+
 TEST(a_mistake_is_named)
 {
     static const char *const examples[][2] = {
@@ -191,6 +201,7 @@ int main(void)
         cmocka_unit_test(what_is_not_known_gives_maybe),
         cmocka_unit_test(the_host_target_has_no_cudnn_version),
         cmocka_unit_test(a_rule_matches_exactly_the_values_that_it_lists_as_a_space),
+        cmocka_unit_test(exact_plans_can_be_listed),
         cmocka_unit_test(a_mistake_is_named),
         cmocka_unit_test(a_list_matches_what_any_rule_matches),
     };
