@@ -1,0 +1,200 @@
+"""`list`: grids, samples, coverings, shards, presets, and what counts as an input."""
+
+import itertools
+
+import pytest
+
+SHAPE = "c=4 k=4 in=8x8 filter=3"
+CASE = (
+    "op=fwd dtype=f32 n=1 c=4 k=4 groups=1 in=8x8 filter=3x3 pad=0x0 stride=1x1 dilation=1x1"
+    " layout=nchw"
+)
+SPACE = "dtype=f16,f32 n=1..4 c=1..6 k=6 groups=1..3 in=5x5 filter=1,3"
+HUGE = "n=1..9999 c=1..9999 k=1..9999 in=9..999x9..999 filter=1..9 pad=0..99 stride=1..99"
+SCRIPT = "conv = nn.Conv2d(3, 8, 3).cuda()\nx = torch.randn({}, 3, 9, 9).cuda()\nconv(x)\n"
+
+
+@pytest.fixture
+def cases(convfuzz):
+    return lambda *args, **options: convfuzz("list", *args, **options).stdout.splitlines()
+
+
+def values(lines, key):
+    return {word for line in lines for word in line.split() if word.startswith(key + "=")}
+
+
+def test_a_grid_is_listed_in_order_and_the_invalid_counted(convfuzz):
+    result = convfuzz("list", "op=fwd", "c=4,5", "k=4", "groups=1,2", "in=8x8", "filter=3")
+    assert result.stdout.splitlines() == [
+        CASE,
+        CASE.replace("groups=1", "groups=2"),
+        CASE.replace("c=4", "c=5"),
+    ]
+    assert result.stderr == "convfuzz: dropped 1 invalid combination\n"
+
+
+def test_a_case_is_listed_once(cases):
+    assert cases("op=fwd n=1,1 c=4 k=4 in=8x8 filter=3,3x3") == [CASE]
+
+
+@pytest.mark.parametrize("space", [SPACE, HUGE, "smoke"])
+def test_a_sample_depends_on_the_seed_and_grows_at_its_end(cases, space):
+    sample = cases(space, "--cases", 100, "--seed", 1)
+    assert len(set(sample)) == len(sample) == 100
+    assert cases(space, "--cases", 30, "--seed", 1) == sample[:30]
+    assert cases(space, "--cases", 100, "--seed", 2) != sample
+
+
+def test_sampling_exhausts_a_finite_space(cases):
+    whole = cases(SPACE)
+    sample = cases(SPACE, "--cases", 100000)
+    assert sample != whole
+    assert sorted(sample) == sorted(whole)
+    assert cases(SPACE, "--for", "1h") == sample
+
+
+def test_a_huge_line_does_not_drown_a_small_one(cases):
+    assert CASE in cases("-", "--cases", 2, input=f"{HUGE}\n{CASE}\n")
+
+
+@pytest.mark.parametrize("arguments", [[SPACE], [SPACE, "--cover", 2], ["nightly", "--cases", 99]])
+def test_shards_split_the_cases_evenly(cases, arguments):
+    shards = [cases(*arguments, "--shard", f"{i}/4") for i in range(4)]
+    assert sorted(itertools.chain(*shards)) == sorted(cases(*arguments))
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
+
+
+@pytest.mark.parametrize("strength", [1, 2, 3])
+@pytest.mark.parametrize(
+    "space",
+    [
+        SPACE + " layout=nchw,nhwc",
+        "op=fwd dtype=f16,f64 c=7,12,35 k=7,9,35 groups=1,3,5,7 in=2x2,7x7 filter=1,3,7 pad=0,1"
+        " dilation=1,3 align=2,8",
+    ],
+)
+def test_a_covering_has_every_valid_tuple(cases, space, strength):
+    def tuples(lines):
+        return {t for line in lines for t in itertools.combinations(line.split(), strength)}
+
+    whole, covering = cases(space), cases(space, "--cover", strength)
+    assert tuples(covering) == tuples(whole)
+    assert len(covering) < len(whole) / 2
+
+
+def test_words_override_and_complete_what_comes_before_them(convfuzz, cases):
+    (convfuzz.folder / "a").write_text("op=fwd n=9 c=4 k=4 filter=3\n")
+    (convfuzz.folder / "lr=0.1.txt").write_text(CASE)
+    assert cases("a", "n", "=", "1", "in=8x8", "lr=0.1.txt", "n=2,", "3") == [
+        CASE,
+        CASE.replace("n=1 ", "n=2 "),
+        CASE.replace("n=1 ", "n=3 "),
+    ]
+
+
+def test_lines_that_words_make_invalid_are_dropped(convfuzz):
+    result = convfuzz("list", "-", "groups=2", input=f"{CASE.replace('c=4', 'c=3')}\n{CASE}\n")
+    assert result.stdout.splitlines() == [CASE.replace("groups=1", "groups=2")]
+    assert "dropped 1 invalid" in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(convfuzz, cases, encoding):
+    text = f"# mine\r\n@TIER mine timed = yes\r\n\r\n{CASE.upper()}  # one\r\n"
+    (convfuzz.folder / "f.txt").write_bytes(text.encode(encoding))
+    assert cases("f.txt") == [CASE]
+
+
+def test_a_file_hides_a_preset_but_a_folder_does_not(convfuzz, cases):
+    (convfuzz.folder / "large").write_text(CASE)
+    (convfuzz.folder / "regressions").mkdir()
+    assert cases("large") == [CASE]
+    assert len(cases("regressions")) >= 7
+
+
+@pytest.mark.parametrize("start", ["", "# ", "n = 1\n", "k=3\npadding = [1, 1]\n"])
+def test_a_report_is_told_from_a_file_of_cases(cases, start):
+    lines = cases("-", input=start + SCRIPT.format(2).replace("\n", "\n" + start))
+    assert values(lines, "in") == {"in=9x9"}
+
+
+def test_a_file_of_cases_may_quote_a_report(cases):
+    quoted = "# " + SCRIPT.format(2).replace("\n", "\n# ")
+    assert cases("-", input=f"{quoted}\n{CASE}\n") == [CASE]
+
+
+def test_words_complete_a_report(convfuzz, cases):
+    script = SCRIPT.format("args.batch")
+    assert "n=" in convfuzz("list", "-", input=script, status=2).stderr
+    assert values(cases("-", "n=5", input=script), "n") == {"n=5"}
+
+
+def test_words_narrow_a_preset(cases):
+    lines = cases("nightly", "op=wgrad", "dtype=f16,bf16", "--cases", 300)
+    assert len(lines) == 300
+    assert values(lines, "op") == {"op=wgrad"}
+    assert values(lines, "dtype") == {"dtype=f16", "dtype=bf16"}
+
+
+def test_a_short_run_sees_every_tier_unless_it_is_off(cases):
+    start = set(cases("nightly", "--cases", 12))
+    for tier in ["covering", "random", "boundaries", "knobs", "runtime", "models", "large"]:
+        assert cases("nightly", "--tiers", tier, "--cases", 1)[0] in start
+    known = set(cases("regressions"))
+    assert known & start
+    assert not known & set(cases("nightly", "--without", "regressions", "--cases", 500))
+
+
+def test_the_default_is_a_minute_of_smoke(convfuzz):
+    result = convfuzz("list")
+    assert result.stdout == convfuzz("list", "smoke", "--for", "1m").stdout
+    assert "estimate" in result.stderr
+
+
+def test_models_holds_real_layers(convfuzz, cases):
+    assert (convfuzz.root / "corpus/models").read_text().count(", on ") >= 15
+    lines = cases("models", "op=fwd", "dtype=f16", "layout=nhwc")
+    assert any("n=32 c=3 k=64 groups=1 in=224x224 filter=7x7 pad=3x3 stride=2x2" in x for x in lines)
+
+
+def test_only_presets_shrink_for_the_host(convfuzz, cases):
+    result = convfuzz("list", "regressions", "--target", "host")
+    assert "in=32800x32800" not in result.stdout
+    assert "too large" in result.stderr
+    assert cases("op=fwd c=2 k=2 in=32800x32800 filter=3", "--target", "host")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "message"),
+    [
+        ([SHAPE, "groups=3"], "", "c=4 is not a multiple of groups=3"),
+        ([HUGE, "groups=10000"], "", "groups=10000"),
+        (["models", "n=1..99999", "c=8", "groups=7"], "", "c=8 is not a multiple of groups=7"),
+        (["large", "c=8", "groups=7"], "", "c=8 is not a multiple of groups=7"),
+        (["dtype=f16"], "", "smoke dtype=f16"),
+        (["nighty"], "", "nightly"),
+        (["gone.txt"], "", "gone.txt: No such file"),
+        (["."], "", "Is a directory"),
+        (["-"], "", "capture"),
+        (["-"], "Dear NVIDIA, it broke.\n", "capture"),
+        (["-"], f"# one\n{CASE}\n{SHAPE} groups=3\n", "stdin:3: "),
+        (["-"], f"dtpye=f16 {SHAPE}\n", "dtype"),
+        (["-"], "c=4 k=4\n", "stdin:1: "),
+        (["-"], "@tier a\n", "no case"),
+        (["-"], "@tier a shar=2\n", "share"),
+        (["-"], "@tier a from=smoke\n", "not a list of cases"),
+        (["-"], "@tier a generate=random\n", "--for or --cases"),
+        (["-"], f"@tier a generate=random\n{CASE}\n", "takes no cases"),
+        (["-"], f"{CASE}\n@words n=2\n", "before the cases"),
+        ([HUGE, "--cover", 2], "", "1,000,000"),
+        (["--tiers", "randm"], "", "the tiers are covering, random"),
+        (["regressions", "--without", "regressions"], "", "no case"),
+        *((["--shard", s], "", "--shard") for s in ["3/3", "1", "-1/3", "0/0", "0/2x", "/"]),
+        (["--cases", 0], "", "--cases"),
+    ],
+)
+def test_bad_input_gets_one_line(convfuzz, arguments, text, message):
+    result = convfuzz("list", *arguments, input=text, status=2)
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1
+    assert message in result.stderr

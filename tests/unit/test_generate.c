@@ -1,0 +1,167 @@
+#include "unit.h"
+
+#include "search/cost.h"
+#include "search/coverage.h"
+#include "search/draw.h"
+#include "search/generate.h"
+#include "search/traits.h"
+#include "spec/rule.h"
+
+#include <stdlib.h>
+
+typedef bool (*generator)(struct random *random, struct conv_case *conv);
+
+/* The caller frees the cases. */
+static struct neighbours sample(generator generate, size_t draws)
+{
+    struct neighbours drawn = {0};
+    for (uint64_t i = 0; i < draws; i++) {
+        struct random random = {.seed = hash_pair(1, i)};
+        struct conv_case conv;
+        if (!generate(&random, &conv))
+            continue;
+        assert_true(case_validate(&conv, NULL));
+        assert_true(cost_is_tolerable(&conv));
+        ARRAY_PUSH(&drawn.cases, conv);
+    }
+    assert_true(drawn.cases.count > draws / 2);
+    return drawn;
+}
+
+static void assert_reaches(const struct neighbours *drawn, const char *const rules[], size_t count)
+{
+    for (size_t r = 0; r < count; r++) {
+        struct rule rule;
+        struct error error;
+        assert_true(rule_parse(rules[r], &rule, &error));
+        size_t i = 0;
+        while (i < drawn->cases.count &&
+               rule_match(&rule, &(struct subject){.conv = &drawn->cases.items[i]}) != MATCH_YES)
+            i++;
+        if (i == drawn->cases.count)
+            fail_msg("no case matches %s", rules[r]);
+        rule_free(&rule);
+    }
+}
+
+TEST(a_covering_has_every_valid_triple_and_its_cases_their_traits)
+{
+    struct rows covering = {0};
+    struct coverage *coverage = coverage_create();
+    struct random random = {.seed = 5};
+    assert_true(cover_factors(&trait_factors, TRAIT_STRENGTH, 5, &covering));
+    assert_in_range(covering.rows.count, 5 * 5 * 5, 450);
+    for (size_t i = 0; i < covering.rows.count; i++) {
+        assert_true(coverage_seen(coverage) < coverage_total(coverage));
+        struct conv_case conv = traits_draw_case(&covering.rows.items[i], &random);
+        assert_true(case_validate(&conv, NULL));
+        struct row traits = traits_of(&conv);
+        assert_memory_equal(&traits, &covering.rows.items[i], sizeof traits);
+        coverage_add(coverage, &conv);
+        if (i == 0)
+            assert_int_equal(coverage_seen(coverage), 13 * 12 * 11 / 6);
+    }
+    assert_int_equal(coverage_seen(coverage), coverage_total(coverage));
+    free(covering.rows.items);
+    coverage_free(coverage);
+}
+
+TEST(random_cases_reach_the_awkward_places)
+{
+    static const char *const rules[] = {
+        "n=1 c=1",
+        "c=63",
+        "c=65",
+        "k=127",
+        "in.any=129",
+        "groups=5 c=10",
+        "groups=8 c=8",
+        "filter=1 stride=2..",
+        "filter=1 pad=1..",
+        "data=real",
+        "alpha=-1",
+        "beta=0.5",
+        "alpha=0.3",
+        "mode=conv",
+        "compute=f16",
+        "align=2",
+        "rank=1",
+        "rank=3 dtype=f64",
+        "xgap.any=1..",
+        "ygap.any=1..",
+        "layout=nchw wlayout=nhwc",
+    };
+    struct neighbours drawn = sample(generate_random, 4000);
+    assert_reaches(&drawn, rules, COUNT_OF(rules));
+    int filled = 0;
+    for (size_t i = 0; i < drawn.cases.count; i++) {
+        const struct conv_case *conv = &drawn.cases.items[i];
+        struct row traits = traits_of(conv);
+        assert_true(trait_factors.valid(&traits, NULL));
+        filled += conv->filter[0] > 3 && conv->in[0] == filter_extent(conv, 0);
+    }
+    assert_true(filled > 20);
+    free(drawn.cases.items);
+}
+
+TEST(boundary_cases_straddle_the_limits_without_stalling_the_lanes)
+{
+    static const char *const rules[] = {
+        "n=65535",
+        "n=65536",
+        "n=65537",
+        "c=65535",
+        "c=65537",
+        "k=65536",
+        "in.any=65535",
+        "in.any=65537",
+        "n=500000..",
+        "in.any=500000..",
+        "data=real c=100000..",
+    };
+    struct neighbours drawn = sample(generate_boundary, 4000);
+    assert_reaches(&drawn, rules, COUNT_OF(rules));
+    for (size_t i = 0; i < drawn.cases.count; i++)
+        assert_false(cost_is_large(&drawn.cases.items[i]));
+    free(drawn.cases.items);
+}
+
+/* Counts a value within 1% of the limit as under, at or over it. */
+static void count_side(int sides[3], int64_t value, int64_t limit)
+{
+    if (llabs(value - limit) < limit / 100)
+        sides[(value >= limit) + (value > limit)]++;
+}
+
+TEST(large_cases_straddle_the_limits)
+{
+    struct neighbours drawn = sample(generate_large, 3000);
+    for (int64_t limit = (int64_t)1 << 31; limit <= (int64_t)1 << 32; limit *= 2) {
+        int sides[7][3] = {0};
+        for (size_t i = 0; i < drawn.cases.count; i++) {
+            const struct conv_case *conv = &drawn.cases.items[i];
+            int64_t x = case_shape(conv, TENSOR_X).elements,
+                    y = case_shape(conv, TENSOR_Y).elements;
+            int64_t values[] = {x,           y,       x * dtype_traits(conv->dtype)->bytes, conv->n,
+                                conv->in[0], conv->c, case_shape(conv, TENSOR_W).elements};
+            for (size_t v = 0; v < COUNT_OF(values); v++)
+                count_side(sides[v], values[v], limit);
+        }
+        for (size_t v = 0; v < COUNT_OF(sides); v++)
+            if (!sides[v][0] || !sides[v][1] || !sides[v][2])
+                fail_msg("value %zu: %d under, %d at, %d over %lld", v, sides[v][0], sides[v][1],
+                         sides[v][2], (long long)limit);
+    }
+    free(drawn.cases.items);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_covering_has_every_valid_triple_and_its_cases_their_traits),
+        cmocka_unit_test(random_cases_reach_the_awkward_places),
+        cmocka_unit_test(boundary_cases_straddle_the_limits_without_stalling_the_lanes),
+        cmocka_unit_test(large_cases_straddle_the_limits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
