@@ -195,19 +195,32 @@ static void aim_at_reduction(struct random *random, struct aim *aim, struct conv
     conv->data = (enum data)random_below(random, DATA_COUNT);
 }
 
-/* The aim is kept while the rest is drawn again, or the cheap aims would crowd out the others. */
-static bool pursue(struct random *random, struct aim *aim, bool large, struct conv_case *conv)
+/* Kernels give each block a tile of 8 to 128 positions, and a grid has at most 65,535 rows. */
+static void aim_past_grid(struct random *random, struct aim *aim)
 {
-    const double SMALL_SECONDS_MAX = 0.5;
+    aim->measure = MEASURE_POSITIONS;
+    aim->growth = (enum growth)DRAW(random, GROW_BATCH, GROW_BATCH, GROW_SIDE, GROW_SIDES);
+    aim->target = draw_logarithmic(random, 8 << 16, 128 << 16);
+}
+
+struct allowance {
+    int64_t side_max; /* of the spatial sizes that do not grow */
+    double seconds;
+    bool large;
+};
+
+/* The aim is kept while the rest is drawn again, or the cheap aims would crowd out the others. */
+static bool pursue(struct random *random, struct aim *aim, struct allowance allowance,
+                   struct conv_case *conv)
+{
     struct conv_case kind = *conv;
     aim->side = (int)random_below(random, kind.rank);
     for (int i = 0; i < TRIES; i++) {
         *conv = kind;
-        bool product = aim->measure != MEASURE_SIZE && aim->measure != MEASURE_REDUCTION;
-        draw_base(random, large && product ? 256 : (large ? 1 : 32 >> kind.rank), conv);
+        draw_base(random, allowance.side_max, conv);
         if (grow_to_target(aim, conv) && cost_is_tolerable(conv) &&
-            (large ||
-             (!cost_is_large(conv) && cost_seconds(conv, BUILD_PRECOMPILED) <= SMALL_SECONDS_MAX)))
+            (allowance.large || !cost_is_large(conv)) &&
+            cost_seconds(conv, BUILD_PRECOMPILED) <= allowance.seconds)
             return true;
     }
     return false;
@@ -220,18 +233,21 @@ bool generate_boundary(struct random *random, struct conv_case *conv)
         conv->data = DATA_REAL;
     struct aim aim = {.growth = draw_dimension(random), .offset = draw_between(random, -1, 1)};
     int64_t style = random_below(random, 100);
-    if (style < 25) {
+    if (style < 22) {
         aim.target = DRAW(random, 1 << 15, 1 << 16, 1 << 16, 1 << 16, 1 << 16, 1 << 17);
-    } else if (style < 70) {
+    } else if (style < 57) {
         aim.target = draw_logarithmic(random, 1 << 10, 1 << 20);
-    } else if (style < 88) {
+    } else if (style < 77) {
+        aim_past_grid(random, &aim);
+    } else if (style < 90) {
         aim_at_product(random, &aim);
         aim.target = (int64_t)1 << DRAW(random, 16, 16, 16, 20, 22, 24);
     } else {
         aim_at_reduction(random, &aim, conv);
         aim.target = draw_logarithmic(random, 1 << 11, 1 << 20);
     }
-    return pursue(random, &aim, false, conv);
+    double seconds = draw_chance(random, 80) ? 0.08 : 0.5;
+    return pursue(random, &aim, (struct allowance){32 >> conv->rank, seconds, false}, conv);
 }
 
 bool generate_large(struct random *random, struct conv_case *conv)
@@ -240,6 +256,7 @@ bool generate_large(struct random *random, struct conv_case *conv)
     struct aim aim = {.growth = draw_dimension(random), .offset = DRAW(random, -1, 0, 1, 1)};
     aim.target = (int64_t)1 << DRAW(random, 31, 31, 32);
     int64_t style = random_below(random, 100);
+    int64_t side_max = style < 20 ? 1 : 256;
     if (style < 8) {
         aim_at_reduction(random, &aim, conv);
         aim.target = (int64_t)1 << draw_between(random, 21, 24);
@@ -249,5 +266,6 @@ bool generate_large(struct random *random, struct conv_case *conv)
         if (draw_chance(random, 35))
             aim.target += random_below(random, aim.target);
     }
-    return pursue(random, &aim, true, conv);
+    double seconds = draw_chance(random, 60) ? 6 : 30;
+    return pursue(random, &aim, (struct allowance){side_max, seconds, true}, conv);
 }
