@@ -32,7 +32,8 @@ bool coverage_selected(const struct matchup *matchup, enum side side, const stru
 }
 
 /* Whether `trial` is why its run has no verdict on `plan`. */
-static bool stands_in_for(const struct recorded_trial *trial, const struct plan *plan)
+static bool stands_in_for(const struct matchup *matchup, const struct recorded_trial *trial,
+                          const struct plan *plan)
 {
     if (trial->plan.build != plan->build)
         return false;
@@ -40,8 +41,8 @@ static bool stands_in_for(const struct recorded_trial *trial, const struct plan 
         return trial->status != STATUS_NOPLAN;
     if (!trial_left_out(trial))
         return false;
-    return plan_is_engine(plan) ? plan_same_family(&trial->plan, plan)
-                                : strcmp(trial->plan.name, plan->name) == 0;
+    return matchup_same_plan(matchup, plan) ? strcmp(trial->plan.name, plan->name) == 0
+                                            : plan_same_family(&trial->plan, plan);
 }
 
 /* Whether plans were left out and there is no sign that any ran, as under a hazard. */
@@ -71,7 +72,7 @@ bool coverage_tried(const struct matchup *matchup, enum side side, const struct 
     for (size_t i = 0; i < part->trial_count; i++) {
         const struct recorded_trial *trial = &part->trials[i];
         bool both_default = plan->reach == REACH_DEFAULT && trial->plan.reach == REACH_DEFAULT;
-        if (stands_in_for(trial, plan) || (both_default && trial_left_out(trial)))
+        if (stands_in_for(matchup, trial, plan) || (both_default && trial_left_out(trial)))
             return false;
     }
     return true;

@@ -159,16 +159,15 @@ static void report_new(const struct matchup *matchup, const struct failure *fail
     matchup_report(matchup, &change);
 }
 
-/* Whether NEW left out a plan that may be this one under another index. */
+/* Whether NEW left out an engine that may be this one, with other knobs or another index. */
 static bool may_hide_in_new(const struct matchup *matchup, const struct plan *plan)
 {
     const struct case_part *part = matchup->parts[SIDE_NEW];
-    if (matchup_same_plan(matchup, plan))
-        return false;
-    for (size_t i = 0; i < part->trial_count; i++) {
-        const struct recorded_trial *trial = &part->trials[i];
-        if (trial_left_out(trial) && plan_is_engine(&trial->plan) &&
-            trial->plan.build == plan->build)
+    for (size_t i = 0; i < part->trial_count && plan_is_engine(plan); i++) {
+        const struct plan *other = &part->trials[i].plan;
+        if (trial_left_out(&part->trials[i]) && plan_is_engine(other) &&
+            other->build == plan->build &&
+            (!matchup_same_plan(matchup, plan) || plan_same_family(other, plan)))
             return true;
     }
     return false;

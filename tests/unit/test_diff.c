@@ -1,0 +1,473 @@
+/* The comparison and its verdict, on records written in a shorthand. */
+
+#include "unit.h"
+
+#include "base/hash.h"
+#include "report/diff.h"
+#include "spec/space.h"
+#include "spec/vocabulary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CASE "op=wgrad dtype=f16 n=1 c=12 k=12 in=8x8 filter=3"
+
+enum { JOBS_MAX = 4, TRIALS_MAX = 12, PARTS_MAX = 3 };
+
+/* A record in words. "|" starts the part of another device, and "@uuid" names and pins it.
+ *   P, R, K          a job: precompiled, runtime-compiled, or precompiled with drawn knobs
+ *   P/RULE           one that selects
+ *   eng9:default:nan a trial; engines from 70 up are runtime-compiled
+ *   e= b= w= t= s=   its error, bound, workspace in MiB, time and spread */
+struct sketch {
+    char words[1024];
+    struct case_part parts[PARTS_MAX];
+    struct recorded_job jobs[PARTS_MAX][JOBS_MAX];
+    struct rule rules[PARTS_MAX][JOBS_MAX];
+    struct recorded_trial trials[PARTS_MAX][TRIALS_MAX];
+};
+
+static struct recorded_trial read_trial(char *word)
+{
+    struct recorded_trial trial = {0};
+    string_copy(trial.plan.name, sizeof trial.plan.name, strsep(&word, ":"));
+    trial.plan.reach = (enum reach)vocabulary_find(&reach_vocabulary, strsep(&word, ":"));
+    trial.status = (enum status)vocabulary_find(&status_vocabulary, word);
+    assert_true(trial.plan.reach < REACH_COUNT && trial.status < STATUS_COUNT);
+    bool runtime = *trial.plan.name == 'e' && strtol(trial.plan.name + 3, NULL, 10) >= 70;
+    trial.plan.build = runtime ? BUILD_RUNTIME : BUILD_PRECOMPILED;
+    return trial;
+}
+
+static void read_measure(struct recorded_trial *trial, const char *word)
+{
+    double value = strtod(word + 2, NULL);
+    trial->compared = trial->compared || *word == 'e';
+    trial->error = *word == 'e' ? value : trial->error;
+    trial->bound = *word == 'b' ? value : trial->bound;
+    trial->time_us = *word == 't' ? value : trial->time_us;
+    trial->spread_us = *word == 's' ? value : trial->spread_us;
+    trial->workspace_bytes = *word == 'w' ? (int64_t)(value * (1 << 20)) : trial->workspace_bytes;
+}
+
+static struct case_record read_sketch(struct sketch *sketch, const char *text, bool pruned)
+{
+    struct error error;
+    size_t count = 0;
+    bool kept = true;
+    assert_true(string_copy(sketch->words, sizeof sketch->words, text));
+    for (char *rest = sketch->words, *word; *text && (word = strsep(&rest, " "));) {
+        if (count == 0 || *word == '|') {
+            sketch->parts[count] = (struct case_part){.device = (int)count,
+                                                      .uuid = "",
+                                                      .jobs = sketch->jobs[count],
+                                                      .trials = sketch->trials[count]};
+            count++;
+        }
+        struct case_part *part = &sketch->parts[count - 1];
+        if (*word == '@') {
+            part->pinned = true;
+            part->uuid = word;
+        } else if (strchr("PRK", *word)) {
+            struct rule *rule = &sketch->rules[count - 1][part->job_count];
+            assert_true(!word[1] || rule_parse(word + 2, rule, &error));
+            sketch->jobs[count - 1][part->job_count++] =
+                (struct recorded_job){*word == 'R' ? BUILD_RUNTIME : BUILD_PRECOMPILED,
+                                      word[1] ? rule : NULL, *word == 'K'};
+        } else if (word[1] == '=' && kept) {
+            read_measure(&sketch->trials[count - 1][part->trial_count - 1], word);
+        } else if (strchr(word, ':')) {
+            struct recorded_trial trial = read_trial(word);
+            kept =
+                !pruned || trial.plan.reach == REACH_DEFAULT || trial.status > STATUS_UNSUPPORTED;
+            if (kept)
+                sketch->trials[count - 1][part->trial_count++] = trial;
+        }
+    }
+    return (struct case_record){sketch->parts, count};
+}
+
+struct bench {
+    struct run runs[SIDE_COUNT];
+    struct run_device devices[SIDE_COUNT];
+    struct diff_options options;
+    struct diff diff;
+};
+
+enum setting { SAME = 0, UPGRADE = 1, PRUNED = 2 };
+
+static struct bench *bench_begin(unsigned setting)
+{
+    struct bench *bench = memory_allocate(1, sizeof *bench);
+    bench->options =
+        (struct diff_options){.thresholds = {4, 2, 16 << 20, 1.25, 10}, .min_compared_percent = 99};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        bench->devices[side].environment.cudnn_version =
+            side == SIDE_NEW && (setting & UPGRADE) ? 91900 : 91400;
+        bench->runs[side] = (struct run){.devices = {&bench->devices[side], 1, 1},
+                                         .keep = setting & PRUNED ? KEEP_SUMMARY : KEEP_ALL};
+    }
+    diff_begin(&bench->diff, &bench->runs[SIDE_OLD], &bench->runs[SIDE_NEW], &bench->options);
+    return bench;
+}
+
+static void bench_add(struct bench *bench, const char *words, const char *old, const char *new)
+{
+    struct conv_case conv;
+    struct error error;
+    struct sketch sketches[SIDE_COUNT] = {0};
+    bool pruned = bench->runs[SIDE_NEW].keep == KEEP_SUMMARY;
+    assert_true(case_parse(words, &conv, &error));
+    struct case_record records[] = {read_sketch(&sketches[SIDE_OLD], old, pruned),
+                                    read_sketch(&sketches[SIDE_NEW], new, pruned)};
+    if (diff_wants_case(&bench->diff, &conv))
+        diff_add_case(&bench->diff, &conv, records);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (int part = 0; part < PARTS_MAX; part++)
+            for (int job = 0; job < JOBS_MAX; job++)
+                rule_free(&sketches[side].rules[part][job]);
+}
+
+/* Ends the bench, and gives the exit status and the groups: "1 newly_failing/eng9". */
+static struct case_text bench_end(struct bench *bench)
+{
+    struct text text = {0};
+    diff_finish(&bench->diff);
+    text_printf(&text, "%d", bench->diff.verdict);
+    for (size_t i = 0; i < bench->diff.groups.count; i++) {
+        const struct diff_key *key = &bench->diff.groups.items[i].key;
+        text_printf(&text, " %s%s%s%s", change_traits(key->kind)->name,
+                    *key->family.name ? "/" : "", key->family.name, key->expected ? "!" : "");
+    }
+    struct case_text result;
+    string_copy(result.text, sizeof result.text, text_string(&text));
+    text_free(&text);
+    diff_free(&bench->diff);
+    rule_free(&bench->options.where);
+    rule_list_free(&bench->options.expect);
+    free(bench);
+    return result;
+}
+
+static struct case_text outcome(unsigned setting, const char *old, const char *new)
+{
+    struct bench *bench = bench_begin(setting);
+    bench_add(bench, CASE, old, new);
+    return bench_end(bench);
+}
+
+#define EXPECT(setting, old, new, expected) \
+    assert_string_equal(outcome(setting, old, new).text, expected)
+
+#define GOOD "P R eng0:default:pass"
+
+TEST(plain_failures_are_new_fixed_or_still_failing)
+{
+    EXPECT(UPGRADE, GOOD, GOOD, "0");
+    EXPECT(UPGRADE, GOOD " eng70:fallback:pass", GOOD " eng70:fallback:nan",
+           "1 newly_failing/eng70");
+    EXPECT(UPGRADE, GOOD, GOOD " eng5:explicit:wrong", "1 newly_failing/eng5");
+    EXPECT(UPGRADE, GOOD " eng5:explicit:wrong", GOOD " eng5:explicit:pass", "0 fixed/eng5");
+    EXPECT(UPGRADE, GOOD " eng5:explicit:wrong", GOOD " eng5:explicit:wrong",
+           "0 still_failing/eng5");
+}
+
+TEST(a_failure_that_moved_is_neither_fixed_nor_new)
+{
+    EXPECT(UPGRADE, GOOD " eng9:heuristic:overrun", GOOD " eng11:heuristic:overrun",
+           "0 still_failing/eng11");
+    EXPECT(UPGRADE, GOOD " eng9_k1=1:heuristic:overrun",
+           GOOD " eng9_k1=2:heuristic:overrun eng9_k1=3:heuristic:overrun", "0 still_failing/eng9");
+    /* Shifted by one: eng10 did not climb, it is what eng9 was. */
+    EXPECT(UPGRADE, GOOD " eng9:heuristic:overrun eng10:explicit:overrun",
+           GOOD " eng10:heuristic:overrun eng11:explicit:overrun",
+           "0 still_failing/eng10 still_failing/eng11");
+    EXPECT(SAME, GOOD " eng9_k1=1:heuristic:nan", GOOD " eng9_k1=2:heuristic:nan",
+           "0 still_failing/eng9");
+}
+
+TEST(what_cannot_have_moved_is_new)
+{
+    EXPECT(UPGRADE, GOOD " eng9:heuristic:overrun",
+           GOOD " eng9:heuristic:overrun eng12:heuristic:overrun",
+           "1 newly_failing/eng12 still_failing/eng9");
+    EXPECT(SAME, GOOD " eng9:heuristic:nan", GOOD " eng9:heuristic:pass eng11:heuristic:nan",
+           "1 newly_failing/eng11 fixed/eng9");
+    EXPECT(SAME, GOOD " eng9_k1=1:heuristic:nan",
+           GOOD " eng9_k1=1:heuristic:nan eng9_k1=2:heuristic:nan",
+           "1 newly_failing/eng9 still_failing/eng9");
+    EXPECT(UPGRADE, GOOD " algo1_tensor:explicit:nan algo1:explicit:pass",
+           GOOD " algo1_tensor:explicit:pass algo1:explicit:nan",
+           "1 newly_failing/algo1 fixed/algo1");
+    EXPECT(UPGRADE, GOOD " eng9:fallback:nan", GOOD " eng9:fallback:pass eng70:fallback:nan",
+           "1 newly_failing/eng70 fixed/eng9");
+    EXPECT(UPGRADE, GOOD " eng9:fallback:error", GOOD " eng9:fallback:pass eng11:fallback:nan",
+           "1 newly_failing/eng11 fixed/eng9");
+}
+
+TEST(another_symptom_is_new_unless_it_is_milder)
+{
+    EXPECT(SAME, GOOD " eng9:fallback:error", GOOD " eng9:fallback:wrong", "1 newly_failing/eng9");
+    EXPECT(SAME, GOOD " eng9:fallback:imprecise", GOOD " eng9:fallback:wrong",
+           "1 newly_failing/eng9");
+    EXPECT(SAME, GOOD " eng9:fallback:wrong", GOOD " eng9:fallback:imprecise",
+           "0 still_failing/eng9");
+    EXPECT(SAME, GOOD " eng9:fallback:wrong", GOOD " eng9:fallback:nan", "0 still_failing/eng9");
+}
+
+TEST(reach_matters)
+{
+    EXPECT(UPGRADE, GOOD " eng9:explicit:nan", GOOD " eng9:heuristic:nan", "1 worse_reach/eng9");
+    EXPECT(UPGRADE, GOOD " eng9:heuristic:nan", GOOD " eng9:explicit:nan", "0 still_failing/eng9");
+    EXPECT(UPGRADE, GOOD " eng9:heuristic:nan", "P R eng11:default:nan",
+           "1 worse_reach/eng11 default_changed/eng11");
+}
+
+TEST(a_repaired_default_is_told_while_other_plans_fail)
+{
+    EXPECT(UPGRADE, "P R eng23:default:wrong", GOOD,
+           "0 fixed_in_default/eng23 default_changed/eng0");
+    EXPECT(UPGRADE, "P R eng23:default:wrong", GOOD " eng23:explicit:wrong",
+           "0 fixed_in_default/eng23 still_failing/eng23 default_changed/eng0");
+    EXPECT(UPGRADE, "P R eng0_k1=1:default:nan eng0_k1=2:heuristic:nan",
+           "P R eng0_k1=1:default:pass eng0_k1=2:heuristic:nan",
+           "0 fixed_in_default/eng0 still_failing/eng0");
+    EXPECT(UPGRADE, "P R heuristics:default:noplan", GOOD, "0 fixed_in_default/heuristics");
+    EXPECT(SAME, "P R eng1:default:error", "P R eng2:default:error",
+           "0 still_failing/eng2 default_changed/eng2");
+}
+
+TEST(a_refusal_is_not_a_repair)
+{
+    EXPECT(UPGRADE, GOOD " algo1:explicit:nan", GOOD " algo1:explicit:unsupported",
+           "0 withdrawn/algo1");
+    EXPECT(UPGRADE, GOOD " eng9:explicit:nan", GOOD, "0 withdrawn/eng9");
+    EXPECT(UPGRADE, "P R eng9:default:nan", "P R heuristics:default:noplan",
+           "1 support_lost/heuristics");
+}
+
+TEST(support_is_lost)
+{
+    EXPECT(UPGRADE, GOOD, "P R heuristics:default:noplan", "1 support_lost/heuristics");
+    EXPECT(UPGRADE, GOOD, "P R eng5:explicit:pass", "1 support_lost/eng0");
+    EXPECT(UPGRADE, "P eng0:default:pass", "P eng5:explicit:pass", "3 not_compared");
+    EXPECT(UPGRADE, GOOD " algo1:explicit:pass", GOOD " algo1:explicit:unsupported",
+           "0 plan_lost/algo1");
+    EXPECT(SAME, GOOD " eng5:explicit:pass", GOOD, "0 plan_lost/eng5");
+    EXPECT(UPGRADE, GOOD " eng5:explicit:pass", GOOD " eng6:explicit:pass", "0");
+}
+
+TEST(work_that_new_did_not_do_is_never_fixed)
+{
+    EXPECT(SAME, GOOD " eng9:explicit:nan", "", "3 not_retested/eng9 not_compared");
+    EXPECT(SAME, GOOD " eng70:fallback:nan", "P eng0:default:pass",
+           "3 not_retested/eng70 not_compared");
+    EXPECT(SAME, GOOD " eng9:explicit:nan", GOOD " eng9:explicit:skipped",
+           "3 not_retested/eng9 not_compared");
+    EXPECT(UPGRADE, GOOD " eng9:explicit:nan", GOOD " eng9:explicit:pass eng11:explicit:oom",
+           "3 not_retested/eng9 not_compared");
+    EXPECT(SAME, "P eng0:default:pass eng9:explicit:nan", "P/reach=default eng0:default:pass",
+           "3 not_retested/eng9 not_compared");
+    EXPECT(SAME, "K eng0:default:pass eng9_k1=7:explicit:nan",
+           "P eng0:default:pass eng9:explicit:pass", "3 not_retested/eng9 not_compared");
+    EXPECT(SAME, "P eng9:heuristic:nan", "P/reach=heuristic", "3 not_retested/eng9 not_compared");
+    EXPECT(SAME, "P R eng1:default:nan", "P R eng2:default:oom eng3:heuristic:pass",
+           "3 not_retested/eng1 not_compared");
+    EXPECT(SAME, GOOD " eng9:explicit:nan", "P R heuristics:default:crash",
+           "1 newly_failing/heuristics not_retested/eng9");
+}
+
+TEST(a_failure_where_old_did_not_look_is_shown_but_not_new)
+{
+    EXPECT(SAME, "P eng0:default:pass", GOOD " eng70:fallback:nan",
+           "0 failing_not_compared/eng70 not_compared");
+    EXPECT(SAME, GOOD " eng9:explicit:skipped", GOOD " eng9:explicit:crash",
+           "0 failing_not_compared/eng9 not_compared");
+    EXPECT(UPGRADE, "P R eng0:default:skipped", GOOD " eng9:explicit:nan",
+           "3 failing_not_compared/eng9 not_compared");
+    /* But the default answers to the default, whichever job it came from. */
+    EXPECT(UPGRADE, "P eng0:default:pass", "P R eng70:default:nan",
+           "1 newly_failing/eng70 default_changed/eng70 not_compared");
+}
+
+TEST(what_both_left_out_is_listed)
+{
+    EXPECT(SAME, GOOD " eng9:explicit:oom", GOOD " eng9:explicit:oom", "0 not_compared");
+    EXPECT(UPGRADE, GOOD " eng9:explicit:oom", GOOD " eng11:explicit:oom", "0 not_compared");
+    EXPECT(SAME, "P eng0:default:skipped", "P eng0:default:skipped", "3 not_compared");
+}
+
+TEST(plans_may_be_split_among_jobs_differently)
+{
+    const char *split = "P/reach=default P/reach=heuristic,fallback,explicit eng0:default:pass";
+    EXPECT(SAME, "P eng0:default:pass", split, "0");
+    EXPECT(SAME, split, "P eng0:default:pass", "0");
+    EXPECT(SAME, "P/family=eng0 eng0:default:pass", "P/family=eng0 eng0:default:pass", "0");
+    EXPECT(SAME, GOOD " t=50", GOOD, "0 not_compared");
+}
+
+TEST(each_device_answers_to_itself)
+{
+    const char *b_bad = "@a " GOOD " | @b P R eng0:default:wrong";
+    EXPECT(SAME, b_bad, "@b P R eng0:default:wrong | @a " GOOD, "0 still_failing/eng0");
+    EXPECT(SAME, b_bad, "@a P R eng0:default:wrong | @b P R eng0:default:wrong",
+           "1 newly_failing/eng0 still_failing/eng0");
+    EXPECT(SAME, b_bad, "@a " GOOD, "3 not_retested/eng0 not_compared");
+    EXPECT(SAME, GOOD, b_bad, "1 newly_failing/eng0");
+    EXPECT(SAME, "@x " GOOD " | @y " GOOD, "@a " GOOD " | @b " GOOD, "0");
+}
+
+TEST(growth_must_pass_factor_floor_and_noise)
+{
+    EXPECT(SAME, GOOD " t=100 s=2", GOOD " t=130 s=2", "1 slower/eng0");
+    EXPECT(SAME, GOOD " t=100 s=2", GOOD " t=120 s=2", "0");
+    EXPECT(SAME, GOOD " t=8", GOOD " t=16", "0");
+    EXPECT(SAME, GOOD " t=100 s=2", GOOD " t=130 s=20", "0");
+    EXPECT(SAME, GOOD, GOOD " t=130", "0");
+    EXPECT(SAME, GOOD " w=20", GOOD " w=41", "1 workspace_grew/eng0");
+    EXPECT(SAME, GOOD " w=100", GOOD " w=190", "0");
+    EXPECT(SAME, GOOD, GOOD " w=15", "0");
+    EXPECT(SAME, GOOD " e=5e-4", GOOD " e=3e-3", "1 error_grew/eng0");
+    EXPECT(SAME, GOOD " e=1e-3", GOOD " e=3e-3", "0");
+    EXPECT(SAME, GOOD " e=0", GOOD " e=9e-4", "0"); /* two roundings of an f16 */
+}
+
+TEST(growth_follows_the_default_and_names_that_hold)
+{
+    EXPECT(UPGRADE, GOOD, "P R eng1:default:pass w=99",
+           "1 workspace_grew/eng1 default_changed/eng1");
+    EXPECT(UPGRADE, GOOD " eng5:explicit:pass", GOOD " eng5:explicit:pass w=99", "0");
+    EXPECT(SAME, GOOD " eng5:explicit:pass", GOOD " eng5:explicit:pass w=99",
+           "1 workspace_grew/eng5");
+    EXPECT(UPGRADE, GOOD " algo1:explicit:pass", GOOD " algo1:explicit:pass w=99",
+           "1 workspace_grew/algo1");
+}
+
+TEST(the_error_of_a_few_outputs_is_noise_within_its_old_bound)
+{
+    const char *few = "op=wgrad dtype=f16 c=1 k=1 in=64x64 filter=1";
+    struct bench *bench = bench_begin(SAME);
+    bench_add(bench, few, GOOD " e=1e-4 b=0.05", GOOD " e=0.02 b=0.05");
+    assert_string_equal(bench_end(bench).text, "0");
+    bench = bench_begin(SAME);
+    bench_add(bench, few, GOOD " e=1e-4 b=0.005", GOOD " e=0.02 b=0.05");
+    assert_string_equal(bench_end(bench).text, "1 error_grew/eng0");
+}
+
+static struct case_text gated(const char *where, const char *expect, const char *new)
+{
+    struct error error;
+    struct bench *bench = bench_begin(SAME);
+    assert_true(rule_parse(where, &bench->options.where, &error));
+    assert_true(!expect || rule_list_add(&bench->options.expect, expect, &error));
+    bench_add(bench, CASE, GOOD " eng9:explicit:pass", new);
+    return bench_end(bench);
+}
+
+TEST(where_narrows_and_expect_excuses)
+{
+    const char *bad = GOOD " eng9:explicit:nan";
+    assert_string_equal(gated("reach=default", NULL, bad).text, "0");
+    assert_string_equal(gated("status=nan", NULL, bad).text, "1 newly_failing/eng9");
+    assert_string_equal(gated("status=wrong", NULL, bad).text, "0");
+    assert_string_equal(gated("dtype=f32", NULL, bad).text, "3");
+    assert_string_equal(gated("family=eng99", NULL, bad).text, "3");
+    assert_string_equal(gated("", "family=eng9 status=nan", bad).text, "0 newly_failing/eng9!");
+    assert_string_equal(gated("", "family=eng9 status=wrong", bad).text, "1 newly_failing/eng9");
+
+    const char *skipped = GOOD " eng9:explicit:skipped";
+    assert_string_equal(gated("status=nan", NULL, skipped).text, "3 not_compared");
+    assert_string_equal(gated("reach=default", NULL, skipped).text, "0");
+    assert_string_equal(
+        gated("build=precompiled", NULL, "P eng0:default:pass eng9:explicit:pass").text, "0");
+}
+
+TEST(too_little_compared_outranks_a_regression)
+{
+    for (int missing = 1; missing <= 2; missing++) {
+        struct bench *bench = bench_begin(SAME);
+        for (int n = 100; n > 0; n--) {
+            char words[80];
+            snprintf(words, sizeof words, "op=fwd n=%d c=1 k=1 in=4", n);
+            bench_add(bench, words, GOOD,
+                      n <= missing ? ""
+                      : n < 50     ? GOOD
+                                   : "P R eng0:default:nan");
+        }
+        assert_int_equal(bench->diff.groups.items[0].tally.cases, 51);
+        assert_int_equal(bench->diff.groups.items[0].example.n, 50);
+        assert_string_equal(bench_end(bench).text, missing == 1
+                                                       ? "1 newly_failing/eng0 not_compared"
+                                                       : "3 newly_failing/eng0 not_compared");
+    }
+}
+
+static void draw_record(struct random *random, struct text *text)
+{
+    static const char *const plans[] = {"eng1", "eng2_k1=1", "eng2_k1=2", "eng3", "eng70", "algo1"};
+    static const char *const statuses[] = {"pass",  "pass",    "pass", "wrong",    "nan",
+                                           "error", "skipped", "oom",  "imprecise"};
+    text_clear(text);
+    text_append(text, "P R");
+    size_t chosen = (size_t)random_below(random, 4);
+    for (size_t i = 0; i < COUNT_OF(plans); i++)
+        if (i == chosen || random_below(random, 4) > 0)
+            text_printf(
+                text, " %s:%s:%s", plans[i],
+                reach_name(i == chosen ? REACH_DEFAULT : (enum reach)(1 + random_below(random, 3))),
+                statuses[random_below(random, COUNT_OF(statuses))]);
+}
+
+TEST(properties_hold_on_random_records)
+{
+    struct random random = {.seed = 6};
+    struct text old = {0}, new = {0};
+    for (int i = 0; i < 3000; i++) {
+        unsigned setting = i % 2 ? UPGRADE : SAME;
+        draw_record(&random, &old);
+        draw_record(&random, &new);
+
+        /* Nothing is worse, or better, than itself. */
+        struct case_text same = outcome(setting, old.data, old.data);
+        assert_true(same.text[0] != '1');
+        assert_null(strstr(same.text, "fixed"));
+        assert_null(strstr(same.text, "newly"));
+
+        /* A default plan that stops passing is never let through, pruned or not. */
+        struct case_text whole = outcome(setting, old.data, new.data);
+        struct case_text pruned = outcome(setting | PRUNED, old.data, new.data);
+        if (strstr(old.data, "default:pass") && !strstr(new.data, "default:pass"))
+            assert_true(whole.text[0] != '0');
+        if (whole.text[0] != pruned.text[0])
+            fail_msg("%s\n%s\n%s\n%s", old.data, new.data, whole.text, pruned.text);
+    }
+    text_free(&old);
+    text_free(&new);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_failures_are_new_fixed_or_still_failing),
+        cmocka_unit_test(a_failure_that_moved_is_neither_fixed_nor_new),
+        cmocka_unit_test(what_cannot_have_moved_is_new),
+        cmocka_unit_test(another_symptom_is_new_unless_it_is_milder),
+        cmocka_unit_test(reach_matters),
+        cmocka_unit_test(a_repaired_default_is_told_while_other_plans_fail),
+        cmocka_unit_test(a_refusal_is_not_a_repair),
+        cmocka_unit_test(support_is_lost),
+        cmocka_unit_test(work_that_new_did_not_do_is_never_fixed),
+        cmocka_unit_test(a_failure_where_old_did_not_look_is_shown_but_not_new),
+        cmocka_unit_test(what_both_left_out_is_listed),
+        cmocka_unit_test(plans_may_be_split_among_jobs_differently),
+        cmocka_unit_test(each_device_answers_to_itself),
+        cmocka_unit_test(growth_must_pass_factor_floor_and_noise),
+        cmocka_unit_test(growth_follows_the_default_and_names_that_hold),
+        cmocka_unit_test(the_error_of_a_few_outputs_is_noise_within_its_old_bound),
+        cmocka_unit_test(where_narrows_and_expect_excuses),
+        cmocka_unit_test(too_little_compared_outranks_a_regression),
+        cmocka_unit_test(properties_hold_on_random_records),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
