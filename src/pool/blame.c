@@ -1,0 +1,81 @@
+#include "pool/blame.h"
+
+#include <stdlib.h>
+
+static bool is_in_a_plan(const struct suspect *suspect)
+{
+    return (suspect->phase == PHASE_BUILD || suspect->phase == PHASE_EXECUTE) &&
+           suspect->plan.name[0];
+}
+
+/* Higher is likelier. A lane that was only waiting its turn is still a suspect, since damage can
+ * show late. Runtime lanes mostly compile, so one that was executing just then is notable. */
+static int suspicion(const struct suspect *suspect)
+{
+    static const int of_phase[] = {
+        [PHASE_IDLE] = 0, [PHASE_LOAD] = 1, [PHASE_PREPARE] = 2, [PHASE_BUILD] = 3, [PHASE_EXECUTE] = 4,
+    };
+    bool executing = suspect->phase == PHASE_EXECUTE;
+    return of_phase[suspect->phase] + (executing && suspect->plan.build == BUILD_RUNTIME) +
+           2 * (executing && suspect->calling) + 8 * suspect->overdue;
+}
+
+static int compare_suspects(const void *left, const void *right)
+{
+    const struct suspect *a = left;
+    const struct suspect *b = right;
+    if (suspicion(a) != suspicion(b))
+        return suspicion(b) - suspicion(a);
+    if (a->waited != b->waited) /* the others queued up behind the oldest */
+        return a->waited > b->waited ? -1 : 1;
+    return (a->job_id > b->job_id) - (a->job_id < b->job_id);
+}
+
+static struct ruling conclude(struct blame *blame, enum ruling_kind kind,
+                              const struct suspect *suspect)
+{
+    blame->open = false;
+    return (struct ruling){kind, *suspect};
+}
+
+/* A hang stalls the device, so one that had the device to itself is not asked for again. */
+static bool is_conclusive(const struct fault *fault)
+{
+    return fault->isolation == ISOLATION_FRESH ||
+           (fault->isolation == ISOLATION_ALONE && fault->kind == FAULT_HANG);
+}
+
+struct ruling blame_fault(struct blame *blame, const struct fault *fault)
+{
+    if (fault->suspect_count == 0)
+        return (struct ruling){.kind = RULING_DEVICE};
+    if (is_conclusive(fault)) {
+        const struct suspect *suspect = &fault->suspects[0];
+        if (suspect->phase == PHASE_LOAD)
+            return (struct ruling){.kind = RULING_DEVICE};
+        return conclude(blame, is_in_a_plan(suspect) ? RULING_GUILTY : RULING_OURS, suspect);
+    }
+    *blame = (struct blame){.open = true, .fault = *fault};
+    qsort(blame->fault.suspects, fault->suspect_count, sizeof *fault->suspects, compare_suspects);
+    return (struct ruling){RULING_INQUIRE, blame->fault.suspects[0]};
+}
+
+int64_t blame_next_job(const struct blame *blame)
+{
+    return blame->fault.suspects[blame->cleared].job_id;
+}
+
+struct ruling blame_survived(struct blame *blame, bool quarantined)
+{
+    const struct fault *fault = &blame->fault;
+    if (++blame->cleared < fault->suspect_count)
+        return (struct ruling){RULING_INQUIRE, fault->suspects[blame->cleared]};
+    bool excused = quarantined || fault->explained || fault->kind == FAULT_KILLED;
+    return conclude(blame, excused ? RULING_EXCUSED : RULING_COMPANY, &fault->suspects[0]);
+}
+
+struct ruling blame_give_up(struct blame *blame)
+{
+    return conclude(blame, blame->fault.kind == FAULT_HANG ? RULING_COMPANY : RULING_EXCUSED,
+                    &blame->fault.suspects[blame->cleared]);
+}

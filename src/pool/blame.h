@@ -1,0 +1,83 @@
+/* Decides whose fault the loss of a worker was. A pure state machine, one for each device.
+ *
+ * Lanes share a context, so a fault stops them all and proves nothing against any one. It opens
+ * an inquiry, in which the jobs that were in flight run alone, likeliest first and one plan at a
+ * time. The first to fault again is guilty, and that ends the inquiry. */
+#pragma once
+
+#include "protocol/board.h"
+#include "spec/trial.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum fault_kind {
+    FAULT_CRASH,  /* it died, lost its context, or sent nonsense */
+    FAULT_HANG,
+    FAULT_KILLED, /* by SIGKILL from elsewhere, which is how Linux ends a shortage of memory */
+};
+
+/* A lane that had a job. */
+struct suspect {
+    int64_t job_id;
+    enum phase phase;
+    double waited; /* seconds in that step */
+    bool overdue;
+    bool calling;     /* it was inside the library, not waiting for the device */
+    bool plan_known;  /* `plan` was the only one in flight, or the one being called */
+    struct plan plan; /* otherwise the first in flight; nameless if there was none */
+    int plan_count;
+};
+
+/* How the job ran, where there was only one. */
+enum isolation {
+    ISOLATION_NONE,
+    ISOLATION_ALONE, /* alone, but after other work that may have done the damage */
+    ISOLATION_FRESH, /* alone in a new worker, as in an inquiry */
+};
+
+struct fault {
+    enum fault_kind kind;
+    enum isolation isolation;
+    bool explained; /* a --timeout that so much work could honestly miss */
+    char error_class[ERROR_CLASS_MAX];
+    char detail[DETAIL_MAX];
+    struct suspect suspects[LANES_MAX];
+    size_t suspect_count;
+};
+
+/* All zeros has no inquiry open. */
+struct blame {
+    bool open;
+    struct fault fault; /* that opened it, with the suspects in the order in which they are tried */
+    size_t cleared;     /* how many of those have finished alone */
+};
+
+enum ruling_kind {
+    RULING_INQUIRE, /* run blame_next_job alone in a new worker, or the one that cleared the last */
+    RULING_GUILTY,  /* the suspect's plan did it */
+    RULING_OURS,    /* the suspect's job faults alone, but in no plan */
+    RULING_COMPANY, /* it happened, and nothing can be blamed alone; the suspect is the likeliest */
+    RULING_DEVICE,  /* no job was involved; an open inquiry stays where it was */
+    RULING_EXCUSED, /* it did not recur, and has an innocent explanation */
+};
+
+struct ruling {
+    enum ruling_kind kind;
+    struct suspect suspect;
+};
+
+/* A worker was lost. While an inquiry is open the fault must be that of its job, ISOLATION_FRESH.
+ * Any ruling but RULING_INQUIRE and RULING_DEVICE leaves no inquiry open. */
+struct ruling blame_fault(struct blame *blame, const struct fault *fault);
+
+/* The rest are for an open inquiry. */
+int64_t blame_next_job(const struct blame *blame);
+
+/* That job finished. `quarantined` says that something was quarantined since the suspects began,
+ * so that the culprit may have been skipped. */
+struct ruling blame_survived(struct blame *blame, bool quarantined);
+
+/* Ends the inquiry untried. A hang stands as RULING_COMPANY, since it must not be forgotten and
+ * met again; anything else is excused, and will show itself if the jobs ever run. */
+struct ruling blame_give_up(struct blame *blame);

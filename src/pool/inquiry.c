@@ -1,0 +1,244 @@
+#include "pool/supervisor.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const fault_nouns[] = {
+    [FAULT_CRASH] = "crash", [FAULT_HANG] = "hang", [FAULT_KILLED] = "kill"};
+
+/* The name under which the part of a job that never ran is stored. */
+static const char *remainder_name(const struct task *task)
+{
+    return task->job.plan[0] ? task->job.plan : PLAN_HEURISTICS;
+}
+
+void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task)
+{
+    if (!task->complete)
+        task_add_marker(task, remainder_name(task), "the rest of the case was not run after a fault");
+    pool_report(pool, station, task);
+}
+
+/* Ends the suspects' detention. Those that finished alone have their true results. */
+static void release_suspects(struct pool *pool, struct station *station)
+{
+    while (station->suspects.count > 0) {
+        struct task *task = station->suspects.items[--station->suspects.count];
+        if (task->complete)
+            pool_report(pool, station, task);
+        else
+            dispatch_requeue(pool, station, task);
+    }
+}
+
+static void add_failure(struct task *task, const struct trial *trial)
+{
+    ARRAY_PUSH(&task->result.trials, *trial);
+    task->convicted = true;
+}
+
+static struct trial trial_of_fault(const struct plan *plan, const struct fault *fault)
+{
+    struct trial trial = trial_make(plan, fault->kind == FAULT_HANG ? STATUS_HANG : STATUS_CRASH);
+    trial.executions = trial.failures = 1;
+    return trial;
+}
+
+static void convict(struct pool *pool, struct station *station, struct task *task,
+                    const struct fault *fault, const struct suspect *suspect)
+{
+    struct trial trial = trial_of_fault(&suspect->plan, fault);
+    string_copy(trial.error_class, sizeof trial.error_class, fault->error_class);
+    snprintf(trial.detail, sizeof trial.detail, "%s%.*s",
+             suspect->phase == PHASE_BUILD ? "while planning: " : "", DETAIL_MAX - 32, fault->detail);
+    if (fault->kind == FAULT_KILLED) {
+        trial = trial_make(&suspect->plan, STATUS_OOM);
+        string_copy(trial.detail, sizeof trial.detail, "the system killed the worker");
+    }
+    pool_note(pool, "device %d: %s in %s, alone: %s", station->public.device,
+              status_name(trial.status), trial.plan.name, case_format(&task->job.conv).text);
+
+    /* A plan that faults although it was to be left out would do so for ever. */
+    bool again = task_has_settled(task, trial.plan.name);
+    if (!again)
+        add_failure(task, &trial);
+    if (pool->options.quarantine)
+        quarantine_convict(&pool->quarantine, &task->job.conv, &trial);
+    if (again || pool->hung || strcmp(task->job.plan, trial.plan.name) == 0)
+        inquiry_report_unfinished(pool, station, task);
+    else
+        dispatch_requeue(pool, station, task);
+}
+
+/* Our own kernels or bookkeeping failed on this job, or else the device is failing. */
+static void excuse_job(struct pool *pool, struct station *station, struct task *task,
+                       const struct fault *fault)
+{
+    pool_note(pool, "device %d: a %s outside any plan, so this case is skipped: %s",
+              station->public.device, fault_nouns[fault->kind], case_format(&task->job.conv).text);
+    task_add_marker(task, remainder_name(task), "the worker was lost outside any plan");
+    pool_report(pool, station, task);
+}
+
+/* As much of the company as fits. */
+static void describe_company(const struct station *station, const struct task *accused, bool tried,
+                             char detail[DETAIL_MAX])
+{
+    const struct fault *fault = &station->blame.fault;
+    struct text text = {0};
+    text_printf(&text, "%.120s; %s; in flight:", fault->detail,
+                tried ? "nothing does it alone" : "not tried alone");
+    for (size_t i = 0; i < fault->suspect_count; i++) {
+        const struct suspect *suspect = &fault->suspects[i];
+        const struct task *task = task_list_find(&station->suspects, suspect->job_id);
+        struct text entry = {0};
+        text_printf(&entry, "%s %s", i > 0 ? "," : "",
+                    suspect->plan.name[0] ? suspect->plan.name : "no plan");
+        if (suspect->plan_count > 1)
+            text_printf(&entry, " and %d more", suspect->plan_count - 1);
+        text_printf(&entry, " of %s", task == accused ? "this case" : case_format(&task->job.conv).text);
+        bool fits = text.length + entry.length < DETAIL_MAX - 32;
+        if (fits)
+            text_append(&text, entry.data);
+        else
+            text_printf(&text, ", and %zu more cases", fault->suspect_count - i);
+        text_free(&entry);
+        if (!fits)
+            break;
+    }
+    string_copy(detail, DETAIL_MAX, text.data);
+    text_free(&text);
+}
+
+/* Stores a fault that no plan was shown to cause, on the job of the likeliest. */
+static void record_company(struct pool *pool, struct station *station,
+                           const struct suspect *suspect)
+{
+    const struct fault *fault = &station->blame.fault;
+    struct task *accused = task_list_find(&station->suspects, suspect->job_id);
+    bool tried = accused->complete;
+    bool named = !tried && suspect->plan_known && !task_has_settled(accused, suspect->plan.name);
+    struct plan nobody = {PLAN_COMPANY, REACH_EXPLICIT, accused->job.selection.build};
+    struct trial trial = trial_of_fault(named ? &suspect->plan : &nobody, fault);
+    string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
+    describe_company(station, accused, tried, trial.detail);
+    pool_note(pool, "device %d: the %s is stored as unconfirmed, with its company",
+              station->public.device, fault_nouns[fault->kind]);
+    add_failure(accused, &trial);
+
+    for (size_t i = 0; i < station->suspects.count; i++) {
+        struct task *task = station->suspects.items[i];
+        if (tried)
+            task_add_marker(task, PLAN_COMPANY, "in flight at a fault that nothing causes alone");
+        else if (task == accused && pool->options.quarantine) /* before it stalls another device */
+            quarantine_add(&pool->quarantine, case_format(&task->job.conv).text, true);
+    }
+    if (!tried && (pool->hung || !station->public.retired))
+        inquiry_report_unfinished(pool, station, task_list_remove(&station->suspects, accused));
+}
+
+/* Acts on a ruling that ends an inquiry without a culprit. */
+static void close_unsolved(struct pool *pool, struct station *station, const struct ruling *ruling)
+{
+    if (ruling->kind == RULING_COMPANY)
+        record_company(pool, station, &ruling->suspect);
+    release_suspects(pool, station);
+    pool_publish_quarantine(pool);
+}
+
+void inquiry_give_up(struct pool *pool, struct station *station)
+{
+    if (!station->blame.open)
+        return;
+    struct agent *agent = &station->agents[ROLE_REGULAR];
+    if (agent->tasks.count > 0) {
+        agent_dismiss(agent);
+        agent->end = END_DISMISSED;
+        agent->posted = 0;
+        task_list_put_first(&station->suspects, task_list_take_first(&agent->tasks));
+    }
+    struct ruling ruling = blame_give_up(&station->blame);
+    close_unsolved(pool, station, &ruling);
+}
+
+void inquiry_hear_survivor(struct pool *pool, struct station *station, struct task *task)
+{
+    task->complete = true;
+    ARRAY_PUSH(&station->suspects, task);
+    bool quarantined = false;
+    for (size_t i = 0; i < station->suspects.count; i++)
+        quarantined |= station->suspects.items[i]->quarantine_seen < pool->quarantine_posted;
+    struct ruling ruling = blame_survived(&station->blame, quarantined);
+    if (ruling.kind != RULING_INQUIRE)
+        close_unsolved(pool, station, &ruling);
+}
+
+/* Says how isolated the worker's only job was, and makes it the suspect if the board does not. */
+static void note_isolation(struct agent *agent)
+{
+    struct fault *fault = &agent->fault;
+    if (agent->posted != 1)
+        return;
+    const struct task *task = agent->tasks.items[0];
+    if (agent->alone)
+        fault->isolation = ISOLATION_FRESH;
+    else if (task->job.alone || task->job.timed)
+        fault->isolation = agent->jobs_done == 0 ? ISOLATION_FRESH : ISOLATION_ALONE;
+    if (fault->suspect_count > 0)
+        return;
+    bool loading = false;
+    for (int i = 0; i < LANES_MAX; i++)
+        loading |= agent->process.board->lanes[i].phase == PHASE_LOAD;
+    fault->suspects[fault->suspect_count++] =
+        (struct suspect){.job_id = task->id, .phase = loading ? PHASE_LOAD : PHASE_IDLE};
+}
+
+static void strike(struct pool *pool, struct station *station, const struct fault *fault)
+{
+    struct error error;
+    error_set(&error, ERROR_UNABLE, "a worker was lost outside any plan: %s", fault->detail);
+    station_strike(pool, station, &error);
+}
+
+static void open_inquiry(struct pool *pool, struct station *station, struct agent *agent)
+{
+    const struct fault *fault = &station->blame.fault;
+    for (size_t i = 0; i < fault->suspect_count; i++) {
+        struct task *task = task_list_find(&agent->tasks, fault->suspects[i].job_id);
+        ARRAY_PUSH(&station->suspects, task_list_remove(&agent->tasks, task));
+    }
+    while (agent->tasks.count > 0)
+        dispatch_requeue(pool, station, agent->tasks.items[--agent->tasks.count]);
+    pool_note(pool, "device %d: a %s with %zu case%s in flight: %s", station->public.device,
+              fault_nouns[fault->kind], fault->suspect_count, fault->suspect_count == 1 ? "" : "s",
+              fault->detail);
+    if (pool->hung)
+        inquiry_give_up(pool, station);
+}
+
+void inquiry_hear_fault(struct pool *pool, struct station *station, enum role role)
+{
+    struct agent *agent = &station->agents[role];
+    const struct fault *fault = &agent->fault;
+    station->public.faults++;
+    pool->hung |= fault->kind == FAULT_HANG && pool->options.stop_on_hang;
+    note_isolation(agent);
+
+    struct ruling ruling = blame_fault(&station->blame, fault);
+    if (ruling.kind == RULING_DEVICE) {
+        strike(pool, station, fault);
+    } else if (ruling.kind == RULING_INQUIRE) {
+        open_inquiry(pool, station, agent);
+    } else {
+        struct task *task = task_list_take_first(&agent->tasks);
+        bool starved = dispatch_free_mib(pool, task) > 0;
+        release_suspects(pool, station);
+        if (ruling.kind == RULING_GUILTY)
+            convict(pool, station, task, fault, &ruling.suspect);
+        else
+            excuse_job(pool, station, task, fault);
+        if (ruling.kind == RULING_OURS && !starved)
+            strike(pool, station, fault);
+        pool_publish_quarantine(pool);
+    }
+}

@@ -1,0 +1,405 @@
+#include "pool/supervisor.h"
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "pool/locate.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#define WATCH_SECONDS 0.02
+#define TICK_SECONDS 0.1
+#define CLOSE_SECONDS 1.2
+
+/* A longer gap between two looks at the board means that the supervisor itself was held up. */
+#define WATCHED_SECONDS_MAX 0.5
+
+void pool_note(const struct pool *pool, const char *format, ...)
+{
+    if (!pool->options.note)
+        return;
+    struct text line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&line, format, arguments);
+    va_end(arguments);
+    pool->options.note(pool->options.note_context, text_string(&line));
+    text_free(&line);
+}
+
+void pool_fail(struct pool *pool, const struct error *error)
+{
+    if (!pool->failed)
+        pool->error = *error;
+    pool->failed = true;
+}
+
+void pool_report(struct pool *pool, const struct station *station, struct task *task)
+{
+    const struct job_source *source = pool->source;
+    struct error error;
+    task->result.device = station->public.device;
+    if (source && !pool->failed &&
+        !source->finished(source->context, &task->job, &task->result, &error))
+        pool_fail(pool, &error);
+    task_free(task);
+}
+
+const char *pool_quarantine_rule(const struct pool *pool, size_t position)
+{
+    return position < quarantine_count(&pool->quarantine)
+               ? interner_key(&pool->quarantine.rules, position)
+               : NULL;
+}
+
+void pool_publish_quarantine(struct pool *pool)
+{
+    for (const char *rule; (rule = pool_quarantine_rule(pool, pool->quarantine_posted));) {
+        pool_note(pool, "quarantined for this run: %s", rule);
+        bool binds_fresh = pool->quarantine.binds_fresh.items[pool->quarantine_posted++];
+        for (size_t i = 0; i < pool->stations.count; i++)
+            for (int role = 0; role < ROLE_COUNT; role++) {
+                struct agent *agent = &pool->stations.items[i]->agents[role];
+                if (agent_is_alive(agent) && (role == ROLE_REGULAR || binds_fresh))
+                    agent_post_rule(agent, RULE_QUARANTINE, rule);
+            }
+    }
+}
+
+void pool_quarantine(struct pool *pool, const char *rule)
+{
+    quarantine_add(&pool->quarantine, rule, true);
+    pool_publish_quarantine(pool);
+}
+
+/* Sleeps until a worker has something to say, or it is time to look at the boards. */
+static void await_workers(struct pool *pool)
+{
+    enum { ENDING_POLL_MS = 2, AGENTS_MAX = DEVICES_MAX * ROLE_COUNT };
+    struct pollfd fds[AGENTS_MAX][2];
+    struct process *processes[AGENTS_MAX];
+    size_t count = 0;
+    int timeout_ms = (int)(WATCH_SECONDS * 1000);
+    for (size_t i = 0; i < pool->stations.count * ROLE_COUNT; i++) {
+        struct agent *agent = &pool->stations.items[i / ROLE_COUNT]->agents[i % ROLE_COUNT];
+        if (agent->state == AGENT_ABSENT)
+            continue;
+        agent_flush(agent);
+        struct process *process = &agent->process;
+        bool blocked = agent_is_alive(agent) && !channel_is_flushed(&process->channel);
+        fds[count][0] = (struct pollfd){process->channel.fd, blocked ? POLLIN | POLLOUT : POLLIN, 0};
+        fds[count][1] = (struct pollfd){process->output, POLLIN, 0};
+        processes[count++] = process;
+        if (agent->state == AGENT_ENDING)
+            timeout_ms = ENDING_POLL_MS;
+    }
+    if (poll(count > 0 ? fds[0] : NULL, 2 * count, timeout_ms) <= 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (fds[i][1].revents)
+            process_read_output(processes[i]);
+}
+
+/* One turn of the loop, but for giving out work. */
+static void attend(struct pool *pool)
+{
+    await_workers(pool);
+    double now = clock_seconds();
+    double elapsed = MIN(now - pool->last_watch, WATCHED_SECONDS_MAX);
+    bool watching = elapsed >= WATCH_SECONDS;
+    if (watching)
+        pool->last_watch = now;
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        struct station *station = pool->stations.items[i];
+        station_listen(pool, station);
+        for (int role = 0; watching && role < ROLE_COUNT; role++)
+            agent_watch(&station->agents[role], elapsed);
+    }
+}
+
+static int usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+/* Lanes wait for the device part of the time, so there can be a few more than cores. */
+static void choose_lanes(struct pool_options *options, size_t devices)
+{
+    if (options->lanes[BUILD_PRECOMPILED] > 0)
+        return;
+    bool host = options->target == TARGET_HOST;
+    int cores = usable_cores() / (int)devices;
+    options->lanes[BUILD_PRECOMPILED] = host ? 2 : MAX(2, MIN(10, cores * 3 / 4));
+    options->lanes[BUILD_RUNTIME] = host ? 1 : MAX(1, MIN(4, cores / 3));
+}
+
+static struct station *add_station(struct pool *pool, int device)
+{
+    struct station *station = memory_allocate(1, sizeof *station);
+    station->public.device = device;
+    ARRAY_PUSH(&pool->stations, station);
+    station_start(pool, station, ROLE_REGULAR, 0);
+    return station;
+}
+
+static void await_starts(struct pool *pool)
+{
+    for (size_t i = 0; i < pool->stations.count && !interrupt_signal();) {
+        const struct pool_device *device = &pool->stations.items[i]->public;
+        if (device->started || device->retired)
+            i++;
+        else
+            attend(pool);
+    }
+}
+
+static void remove_last_station(struct pool *pool)
+{
+    struct station *station = pool->stations.items[--pool->stations.count];
+    station_drop_tasks(station);
+    for (int role = 0; role < ROLE_COUNT; role++)
+        agent_free(&station->agents[role]);
+    free(station);
+}
+
+/* Only a worker may ask CUDA how many GPUs there are. Should the first be broken, the second can
+ * tell. The scout had lanes for a machine with one GPU, and is replaced if that was wrong. */
+static void start_visible_devices(struct pool *pool, bool default_lanes)
+{
+    choose_lanes(&pool->options, 1);
+    struct station *scout = add_station(pool, 0);
+    await_starts(pool);
+    if (scout->public.retired && pool->options.target == TARGET_CUDNN) {
+        scout = add_station(pool, 1);
+        await_starts(pool);
+        if (!scout->public.started) {
+            remove_last_station(pool);
+            return;
+        }
+    }
+    int visible = MIN(scout->public.environment.visible_devices, DEVICES_MAX);
+    if (default_lanes && visible > 1) {
+        int lanes = pool_lanes(pool, BUILD_PRECOMPILED) + pool_lanes(pool, BUILD_RUNTIME);
+        pool->options.lanes[BUILD_PRECOMPILED] = 0;
+        choose_lanes(&pool->options, (size_t)visible);
+        if (lanes != pool_lanes(pool, BUILD_PRECOMPILED) + pool_lanes(pool, BUILD_RUNTIME))
+            agent_dismiss(&scout->agents[ROLE_REGULAR]);
+    }
+    for (int device = (int)pool->stations.count; device < visible; device++)
+        add_station(pool, device);
+}
+
+static struct pool *create(const struct pool_options *options)
+{
+    struct pool *pool = memory_allocate(1, sizeof *pool);
+    pool->options = *options;
+    pool->rules = memory_allocate(options->rule_count + 1, sizeof *pool->rules);
+    for (size_t i = 0; i < options->rule_count; i++)
+        pool->rules[i] =
+            (struct pool_rule){options->rules[i].role, memory_copy_string(options->rules[i].text)};
+    pool->options.rules = pool->rules;
+    text_append(&pool->cudnn_folder, options->cudnn_folder ? options->cudnn_folder : "");
+    pool->options.cudnn_folder = text_string(&pool->cudnn_folder);
+    if (options->target == TARGET_CUDNN)
+        cudnn_append_loader_path(pool->options.cudnn_folder, &pool->loader_path);
+    pool->last_watch = clock_seconds();
+    return pool;
+}
+
+static bool has_a_device(const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->stations.count; i++)
+        if (!pool->stations.items[i]->public.retired)
+            return true;
+    return false;
+}
+
+static bool check_opened(const struct pool *pool, struct error *error)
+{
+    if (interrupt_signal())
+        return error_set(error, ERROR_UNABLE, "interrupted before anything ran");
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        const struct station *station = pool->stations.items[i];
+        if (station->public.retired &&
+            (station->retirement.kind == ERROR_INPUT || !has_a_device(pool))) {
+            *error = station->retirement;
+            return false;
+        }
+    }
+    if (pool->failed)
+        *error = pool->error;
+    return !pool->failed;
+}
+
+struct pool *pool_open(const struct pool_options *options, struct error *error)
+{
+    struct pool *pool = create(options);
+    if (options->device_count == 0)
+        start_visible_devices(pool, options->lanes[BUILD_PRECOMPILED] == 0);
+    else
+        choose_lanes(&pool->options, options->device_count);
+    for (size_t i = 0; i < options->device_count; i++)
+        add_station(pool, options->devices[i]);
+    await_starts(pool);
+    if (!check_opened(pool, error)) {
+        pool_close(pool);
+        return NULL;
+    }
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        const struct station *station = pool->stations.items[i];
+        if (!station->public.started)
+            pool_note(pool, "device %d is left out: %s", station->public.device,
+                      station->retirement.message);
+    }
+    return pool;
+}
+
+void pool_close(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pool->options.note = NULL;
+    double until = clock_seconds() + CLOSE_SECONDS;
+    for (bool present = true; present && clock_seconds() < until;) {
+        present = false;
+        for (size_t i = 0; i < pool->stations.count * ROLE_COUNT; i++) {
+            struct agent *agent = &pool->stations.items[i / ROLE_COUNT]->agents[i % ROLE_COUNT];
+            agent_dismiss(agent);
+            present |= agent->state != AGENT_ABSENT;
+        }
+        if (present)
+            attend(pool);
+    }
+    while (pool->stations.count > 0)
+        remove_last_station(pool);
+    free(pool->stations.items);
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        task_list_free(&pool->queues[queue]);
+    for (size_t i = 0; i < pool->options.rule_count; i++)
+        free((char *)pool->rules[i].text);
+    free(pool->rules);
+    quarantine_free(&pool->quarantine);
+    text_free(&pool->cudnn_folder);
+    text_free(&pool->loader_path);
+    free(pool);
+}
+
+size_t pool_device_count(const struct pool *pool)
+{
+    return pool->stations.count;
+}
+
+const struct pool_device *pool_device(const struct pool *pool, size_t position)
+{
+    return &pool->stations.items[position]->public;
+}
+
+int pool_lanes(const struct pool *pool, enum build build)
+{
+    return pool->options.lanes[build];
+}
+
+bool pool_check_devices(const struct pool *pool, struct error *error)
+{
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        const struct station *station = pool->stations.items[i];
+        if (station->public.retired)
+            return error_set(error, ERROR_UNABLE, "device %d was retired: %s", station->public.device,
+                             station->retirement.message);
+    }
+    return true;
+}
+
+void pool_submit(struct pool *pool, const struct job *job, int device)
+{
+    struct station *station = NULL;
+    for (size_t i = 0; i < pool->stations.count; i++)
+        if (pool->stations.items[i]->public.device == device)
+            station = pool->stations.items[i];
+    dispatch_enqueue(pool, station, task_create(++pool->last_id, job, device != DEVICE_ANY));
+}
+
+static bool has_tasks(const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->stations.count; i++)
+        if (station_has_tasks(pool->stations.items[i]))
+            return true;
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        if (pool->queues[queue].count > 0)
+            return true;
+    return false;
+}
+
+static enum pool_outcome run_loop(struct pool *pool, double until)
+{
+    const struct job_source *source = pool->source;
+    struct error error;
+    for (double next_tick = 0;; attend(pool)) {
+        double now = clock_seconds();
+        if (source->tick && now >= next_tick && !pool->failed) {
+            next_tick = now + TICK_SECONDS;
+            if (!source->tick(source->context, &error))
+                pool_fail(pool, &error);
+        }
+        if (!has_a_device(pool) && !pool_check_devices(pool, &error))
+            pool_fail(pool, &error);
+        if (pool->failed)
+            return POOL_FAILED;
+        if (interrupt_signal())
+            return POOL_INTERRUPTED;
+        if (pool->hung)
+            return POOL_HUNG;
+        if (until > 0 && now >= until)
+            return POOL_TIME_UP;
+        if (dispatch_feed(pool) && !has_tasks(pool) && has_a_device(pool))
+            return POOL_DONE;
+    }
+}
+
+static void report_convicted(struct pool *pool, struct station *station, task_list *tasks)
+{
+    for (size_t i = tasks->count; i-- > 0;)
+        if (tasks->items[i]->convicted)
+            inquiry_report_unfinished(pool, station, task_list_remove(tasks, tasks->items[i]));
+}
+
+/* After an interrupt the run will be resumed, and meet its faults again. Otherwise those that
+ * were found are reported now, or they would be lost. */
+static void wind_up(struct pool *pool, bool final)
+{
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        struct station *station = pool->stations.items[i];
+        if (!final)
+            continue;
+        if (pool->hung && station->blame.open) /* only the first hang is recorded */
+            station_drop_tasks(station);
+        inquiry_give_up(pool, station);
+        for (int role = 0; role < ROLE_COUNT; role++) {
+            if (station->agents[role].tasks.count > 0)
+                agent_dismiss(&station->agents[role]);
+            report_convicted(pool, station, &station->agents[role].tasks);
+        }
+        for (int queue = 0; queue < QUEUE_COUNT; queue++)
+            report_convicted(pool, station, &station->queues[queue]);
+    }
+    for (size_t i = 0; i < pool->stations.count; i++)
+        station_drop_tasks(pool->stations.items[i]);
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        task_list_free(&pool->queues[queue]);
+}
+
+enum pool_outcome pool_run(struct pool *pool, const struct job_source *source, double until,
+                           struct error *error)
+{
+    pool->source = source;
+    pool->failed = false;
+    enum pool_outcome outcome = run_loop(pool, until);
+    wind_up(pool, outcome == POOL_TIME_UP || outcome == POOL_HUNG);
+    pool->source = NULL;
+    if (!pool->failed)
+        return outcome;
+    *error = pool->error;
+    return POOL_FAILED;
+}

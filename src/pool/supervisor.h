@@ -1,0 +1,109 @@
+/* The inside of a pool, for the files of src/pool only.
+ *
+ *   pool.c      the public calls, and the loop
+ *   station.c   one device: starting its workers, hearing them, retiring it
+ *   dispatch.c  which task goes to which worker, and when
+ *   inquiry.c   acting on the rulings of blame.h */
+#pragma once
+
+#include "base/text.h"
+#include "pool/agent.h"
+#include "pool/pool.h"
+#include "pool/quarantine.h"
+
+/* Waiting tasks: a list for each build, and one for those that need a worker of their own. */
+enum { QUEUE_FRESH = BUILD_COUNT, QUEUE_COUNT };
+
+enum role {
+    ROLE_REGULAR,
+    ROLE_GUEST, /* for one fresh job, while the regular worker is idle or gone */
+    ROLE_COUNT,
+};
+
+struct station {
+    struct pool_device public;
+    struct agent agents[ROLE_COUNT];
+    task_list queues[QUEUE_COUNT];
+    struct blame blame;
+    task_list suspects; /* of the open inquiry, but for the one that is running */
+    int strikes;        /* recent losses of a worker that no plan was blamed for */
+    double resting_until;
+    bool one_context; /* a guest could not start beside the regular worker */
+    struct error retirement;
+};
+
+struct pool {
+    struct pool_options options; /* its pointers lead to the next three */
+    struct text cudnn_folder;
+    struct pool_rule *rules;
+    struct text loader_path;
+
+    ARRAY(struct station *) stations;
+    task_list queues[QUEUE_COUNT]; /* for any device */
+    struct quarantine quarantine;
+    size_t quarantine_posted;
+    int64_t last_id;
+    double last_watch;
+
+    const struct job_source *source; /* NULL between runs */
+    bool hung;                       /* with stop_on_hang */
+    bool failed;                     /* this run has; `error` says why */
+    struct error error;
+};
+
+/* pool.c */
+
+void pool_note(const struct pool *pool, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Ends the run with this error, unless it has one. */
+void pool_fail(struct pool *pool, const struct error *error);
+
+/* Hands the task's result to the source, and frees it. */
+void pool_report(struct pool *pool, const struct station *station, struct task *task);
+
+/* Tells the workers and the user of the rules that are new. */
+void pool_publish_quarantine(struct pool *pool);
+
+/* station.c */
+
+/* `free_mib` is for a guest. False after a failure, which has been counted. */
+bool station_start(struct pool *pool, struct station *station, enum role role, int64_t free_mib);
+
+/* Acts on everything that its workers have said or suffered. */
+void station_listen(struct pool *pool, struct station *station);
+
+/* Counts the loss of a worker against the device, and retires it after a few in a row. */
+void station_strike(struct pool *pool, struct station *station, const struct error *reason);
+void station_retire(struct pool *pool, struct station *station, const struct error *reason);
+
+bool station_has_tasks(const struct station *station);
+
+/* Frees them all, and kills the workers that were busy with any. */
+void station_drop_tasks(struct station *station);
+
+/* dispatch.c */
+
+int64_t dispatch_free_mib(const struct pool *pool, const struct task *task);
+
+/* Puts a task last, or back in front. `station` may be NULL if the task is not pinned. */
+void dispatch_enqueue(struct pool *pool, struct station *station, struct task *task);
+void dispatch_requeue(struct pool *pool, struct station *station, struct task *task);
+
+/* Gives out work until no worker has room. Returns whether the source has said, for every device
+ * and build, that it is done. */
+bool dispatch_feed(struct pool *pool);
+
+/* inquiry.c */
+
+/* Takes the tasks of a worker that ended with END_FAULT. */
+void inquiry_hear_fault(struct pool *pool, struct station *station, enum role role);
+
+/* Takes the suspect that has just finished alone. */
+void inquiry_hear_survivor(struct pool *pool, struct station *station, struct task *task);
+
+/* Ends any open inquiry untried. */
+void inquiry_give_up(struct pool *pool, struct station *station);
+
+/* Reports a task that will not be finished, so that its failures are not lost. */
+void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task);

@@ -1,0 +1,136 @@
+#include "pool/watch.h"
+
+#include "pool/deadline.h"
+
+#include <math.h>
+#include <string.h>
+
+static enum phase read_phase(const struct lane_slot *slot)
+{
+    int phase = slot->phase;
+    return phase >= PHASE_IDLE && phase <= PHASE_EXECUTE ? (enum phase)phase : PHASE_IDLE;
+}
+
+/* Starts the lane's clock again if it has moved on to another step. */
+static struct step follow_lane(struct lane_watch *lane, const struct lane_slot *slot,
+                               const task_list *tasks, double elapsed)
+{
+    struct lane_watch now = {.since = slot->since, .job_id = slot->job_id, .phase = read_phase(slot)};
+    bool same_time = now.since == lane->since || isnan(now.since);
+    if (same_time && now.job_id == lane->job_id && now.phase == lane->phase)
+        lane->waited += elapsed;
+    else
+        *lane = now;
+
+    struct step step = {.phase = lane->phase, .executions = slot->executions};
+    const struct task *task = lane->job_id ? task_list_find(tasks, lane->job_id) : NULL;
+    if (task) {
+        step.conv = &task->job.conv;
+        step.build = task->job.selection.build;
+    }
+    return step;
+}
+
+static bool is_overdue(const struct lane_watch *lane)
+{
+    return lane->phase != PHASE_IDLE && lane->waited > lane->allowed;
+}
+
+bool watch_advance(struct watch *watch, const struct board *board, const task_list *tasks,
+                   double elapsed)
+{
+    struct step steps[LANES_MAX];
+    struct company company = {0};
+    for (int i = 0; i < LANES_MAX; i++) {
+        steps[i] = follow_lane(&watch->lanes[i], &board->lanes[i], tasks, elapsed);
+        company.busy_lanes += steps[i].phase != PHASE_IDLE;
+        company.work_seconds += deadline_work_seconds(watch->target, &steps[i]);
+    }
+
+    bool hung = false;
+    for (int i = 0; i < LANES_MAX; i++) {
+        struct lane_watch *lane = &watch->lanes[i];
+        if (lane->phase == PHASE_IDLE)
+            continue;
+        lane->allowed = fmax(lane->allowed,
+                             deadline_seconds(watch->target, &steps[i], &company, watch->timeout));
+        lane->honest = fmax(lane->honest, deadline_shared_seconds(watch->target, &steps[i], &company));
+        hung |= is_overdue(lane);
+    }
+    watch->silence = company.busy_lanes == 0 && tasks->count > 0 ? watch->silence + elapsed : 0;
+    return hung || watch->silence > DEADLINE_START_SECONDS;
+}
+
+static const struct lane_watch *latest_lane(const struct watch *watch)
+{
+    const struct lane_watch *latest = NULL;
+    for (const struct lane_watch *lane = watch->lanes; lane < watch->lanes + LANES_MAX; lane++)
+        if (is_overdue(lane) &&
+            (!latest || lane->waited - lane->allowed > latest->waited - latest->allowed))
+            latest = lane;
+    return latest;
+}
+
+bool watch_forgives(struct watch *watch, int64_t page_faults, double elapsed)
+{
+    const double quiet_seconds = 1;
+    const struct lane_watch *lane = latest_lane(watch);
+    if (!lane || watch->timeout == 0 || watch->target != TARGET_CUDNN)
+        return false;
+    watch->since_page_fault =
+        page_faults == watch->page_faults ? watch->since_page_fault + elapsed : 0;
+    watch->page_faults = page_faults;
+    return watch->since_page_fault < quiet_seconds &&
+           lane->waited < lane->allowed + DEADLINE_LOADING_SECONDS;
+}
+
+double watch_waited(const struct watch *watch)
+{
+    const struct lane_watch *lane = latest_lane(watch);
+    return lane ? lane->waited : watch->silence;
+}
+
+static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
+{
+    int count = suspect->phase == PHASE_BUILD ? 1 : slot->window_count;
+    if (count < 1 || count > WINDOW_MAX)
+        return;
+    int calling = suspect->phase == PHASE_EXECUTE ? slot->calling : 0;
+    suspect->calling = calling >= 1 && calling <= count;
+    struct plan plan = slot->window[suspect->calling ? calling - 1 : 0];
+    if (!plan_is_sound(&plan))
+        return;
+    suspect->plan = plan;
+    suspect->plan_count = count;
+    suspect->plan_known = count == 1 || suspect->calling;
+}
+
+static bool is_listed(const struct fault *fault, int64_t job_id)
+{
+    for (size_t i = 0; i < fault->suspect_count; i++)
+        if (fault->suspects[i].job_id == job_id)
+            return true;
+    return false;
+}
+
+void watch_read_suspects(const struct watch *watch, const struct board *board,
+                         const task_list *tasks, struct fault *fault)
+{
+    fault->suspect_count = 0;
+    for (int i = 0; i < LANES_MAX; i++) {
+        const struct lane_slot *slot = &board->lanes[i];
+        const struct lane_watch *lane = &watch->lanes[i];
+        struct suspect suspect = {.job_id = slot->job_id, .phase = read_phase(slot)};
+        if (!task_list_find(tasks, suspect.job_id) || is_listed(fault, suspect.job_id))
+            continue;
+        if (suspect.job_id == lane->job_id && suspect.phase == lane->phase) {
+            suspect.waited = lane->waited;
+            suspect.overdue = is_overdue(lane);
+        }
+        if (suspect.phase == PHASE_BUILD || suspect.phase == PHASE_EXECUTE)
+            read_plan(slot, &suspect);
+        fault->suspects[fault->suspect_count++] = suspect;
+    }
+    const struct lane_watch *latest = latest_lane(watch);
+    fault->explained = fault->kind == FAULT_HANG && latest && latest->waited < latest->honest;
+}

@@ -1,0 +1,43 @@
+/* Watches a worker's board for missed deadlines, and reads the suspects from it afterwards.
+ *
+ * Time counts only while the supervisor is watching. When it was suspended or stuck in a commit,
+ * the worker may have been waiting for it. */
+#pragma once
+
+#include "pool/blame.h"
+#include "pool/task.h"
+#include "spec/environment.h"
+
+struct lane_watch {
+    double since; /* with the job and the phase, which step this is */
+    int64_t job_id;
+    enum phase phase;
+    double waited;
+    double allowed; /* the longest of its deadlines, as its company came and went */
+    double honest;  /* likewise, of what its work alone could take */
+};
+
+/* Start one as `{.target = ..., .timeout = ...}`. */
+struct watch {
+    enum target_kind target;
+    double timeout;
+    struct lane_watch lanes[LANES_MAX];
+    double silence; /* seconds with jobs to do, no lane busy and no message; the owner resets it */
+    int64_t page_faults;
+    double since_page_fault;
+};
+
+/* Accounts for `elapsed` more seconds, and returns whether the worker has hung. */
+bool watch_advance(struct watch *watch, const struct board *board, const task_list *tasks,
+                   double elapsed);
+
+/* For a worker that has hung by the user's timeout, which has no allowance for loading: whether
+ * to wait on, because its count of page faults shows that it may be loading a library. */
+bool watch_forgives(struct watch *watch, int64_t page_faults, double elapsed);
+
+/* Sets the fault's suspects and `explained` from the board of a worker that has stopped. */
+void watch_read_suspects(const struct watch *watch, const struct board *board,
+                         const task_list *tasks, struct fault *fault);
+
+/* How long the lane that is furthest past its deadline has waited. */
+double watch_waited(const struct watch *watch);
