@@ -223,8 +223,8 @@ static bool check_opened(const struct pool *pool, struct error *error)
     for (size_t i = 0; i < pool->stations.count; i++) {
         const struct station *station = pool->stations.items[i];
         if (station->public.retired &&
-            (station->retirement.kind == ERROR_INPUT || !has_a_device(pool))) {
-            *error = station->retirement;
+            (station->public.retirement.kind == ERROR_INPUT || !has_a_device(pool))) {
+            *error = station->public.retirement;
             return false;
         }
     }
@@ -251,7 +251,7 @@ struct pool *pool_open(const struct pool_options *options, struct error *error)
         const struct station *station = pool->stations.items[i];
         if (!station->public.started)
             pool_note(pool, "device %d is left out: %s", station->public.device,
-                      station->retirement.message);
+                      station->public.retirement.message);
     }
     return pool;
 }
@@ -307,7 +307,7 @@ bool pool_check_devices(const struct pool *pool, struct error *error)
         const struct station *station = pool->stations.items[i];
         if (station->public.retired)
             return error_set(error, ERROR_UNABLE, "device %d was retired: %s", station->public.device,
-                             station->retirement.message);
+                             station->public.retirement.message);
     }
     return true;
 }

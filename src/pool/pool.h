@@ -59,6 +59,7 @@ struct pool_device {
     struct environment environment; /* as its first worker found it; zeros if none ever started */
     bool started;
     bool retired;
+    struct error retirement; /* why */
     int64_t peak_device_bytes; /* the most that any of its workers held */
     int64_t peak_host_bytes;
     int faults; /* workers lost to crashes and hangs */

@@ -70,7 +70,7 @@ void station_retire(struct pool *pool, struct station *station, const struct err
     if (station->public.retired)
         return;
     station->public.retired = true;
-    station->retirement = *reason;
+    station->public.retirement = *reason;
     if (station->public.started)
         pool_note(pool, "device %d is retired: %s", station->public.device, reason->message);
     for (enum role role = 0; role < ROLE_COUNT; role++) {

@@ -29,7 +29,6 @@ struct station {
     int strikes;        /* recent losses of a worker that no plan was blamed for */
     double resting_until;
     bool one_context; /* a guest could not start beside the regular worker */
-    struct error retirement;
 };
 
 struct pool {

@@ -66,7 +66,10 @@ bool rig_expects(const struct rig *rig, const struct conv_case *conv, const stru
 bool rig_record(struct rig *rig, const struct chosen_job *chosen, const struct job_result *result,
                 touch_list *touched, struct error *error);
 
-/* Stores the devices' peaks and ends the run, if one began, in that state; frees everything.
+/* Stores the devices' peaks and retirements, and any new quarantine. Call it now and then. */
+bool rig_save(struct rig *rig, struct error *error);
+
+/* Saves, and ends the run, if one began, in that state; frees everything.
  * False if that could not be stored, or if a device was retired: exit with the error then. */
 bool rig_close(struct rig *rig, enum run_state state, struct error *error);
 
