@@ -1,10 +1,12 @@
 #include "unit.h"
 
+#include "base/embedded.h"
 #include "base/interner.h"
 #include "search/cost.h"
 #include "search/search.h"
 #include "search/seen.h"
 #include "search/shuffle.h"
+#include "spec/rule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -274,6 +276,32 @@ TEST(a_stored_preset_gives_the_same_jobs)
     }
 }
 
+TEST(each_expectation_has_a_regression_and_excuses_no_other_version)
+{
+    struct rule_list expected = {0};
+    struct error error;
+    const int unseen_version = 99900;
+    assert_true(rule_list_add_text(&expected, "known", embedded_find("corpus/expected"), &error));
+    assert_true(expected.rules.count > 0);
+    for (size_t i = 0; i < expected.rules.count; i++) {
+        const struct rule *rule = &expected.rules.items[i];
+        assert_true(rule_reads(rule, SUBJECT_PLAN) && rule_reads(rule, SUBJECT_STATUS));
+        assert_int_equal(rule_match(rule, &(struct subject){.cudnn_version = &unseen_version}),
+                         MATCH_NO);
+
+        struct fixture known =
+            open_search(preset_builtin("regressions"), (struct search_options){0});
+        struct search_job job;
+        bool found = false;
+        while (!found && next_job(known.search, BUILD_PRECOMPILED, &job))
+            found = rule_match(rule, &(struct subject){.conv = &job.conv}) != MATCH_NO;
+        if (!found)
+            fail_msg("corpus/regressions has no case for %s", rule->text);
+        close_search(&known);
+    }
+    rule_list_free(&expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_finding_earns_a_bounded_look_but_a_hang_none),
         cmocka_unit_test(only_precompiled_jobs_of_models_are_timed),
         cmocka_unit_test(a_stored_preset_gives_the_same_jobs),
+        cmocka_unit_test(each_expectation_has_a_regression_and_excuses_no_other_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
