@@ -107,7 +107,7 @@ static const struct key_entry keys[KEY_COUNT] = {
         FIELD(ygap), .usual = 0},
     [KEY_ALIGN] = {{.min = 1, .max = ALIGN_MAX, .help = "pointer alignment in bytes"},
         FIELD(align), .usual = ALIGN_DEFAULT},
-    [KEY_COMPUTE] = {{NAMED(dtype_vocabulary), .help = "type in which sums are kept"},
+    [KEY_COMPUTE] = {{NAMED(dtype_vocabulary), .help = "type of the sums, usually f32"},
         FIELD(compute), .derive = usual_compute},
     [KEY_MODE] = {{NAMED(mode_vocabulary), .help = "conv flips the filter"},
         FIELD(mode), .usual = MODE_XCORR},
@@ -198,6 +198,11 @@ static int64_t default_component(const struct conv_case *conv, enum key key)
     if (entry->derive)
         return entry->derive(conv);
     return entry->traits.type == VALUE_REAL ? real_encode(entry->usual) : (int64_t)entry->usual;
+}
+
+bool key_is_derived(enum key key)
+{
+    return keys[key].derive != NULL;
 }
 
 bool key_is_default(const struct conv_case *conv, enum key key)

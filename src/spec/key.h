@@ -79,6 +79,7 @@ bool key_equal(const struct conv_case *a, const struct conv_case *b, enum key ke
 
 /* The default may depend on an earlier key: `wlayout` on `layout`, `compute` on `dtype`.
  * As in case_default, it is 1 for a size that has none. */
+bool key_is_derived(enum key key);
 bool key_is_default(const struct conv_case *conv, enum key key);
 void key_reset(struct conv_case *conv, enum key key);
 

@@ -1,0 +1,56 @@
+"""The scripts, as far as they go without the network. scripts/prove-install tries the rest."""
+
+import subprocess
+
+import pytest
+
+
+def script(convfuzz, name, *args):
+    command = [convfuzz.root / "scripts" / name, *args]
+    return subprocess.run(command, cwd=convfuzz.folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", ["quickstart", "test", "lint", "fetch-cudnn", "prove-install"])
+def test_help(convfuzz, name):
+    result = script(convfuzz, name, "--help")
+    assert result.returncode == 0
+    assert result.stdout.startswith(f"Usage: scripts/{name}")
+
+
+@pytest.mark.parametrize(
+    "args", [[], ["8.9"], ["9"], ["9.14; ls"], ["9.14", "--cuda"], ["9.14", "--cuda=11"], ["-x"]]
+)
+def test_fetch_cudnn_refuses_bad_usage_in_one_line(convfuzz, args):
+    result = script(convfuzz, "fetch-cudnn", *args)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+
+
+def test_fetch_cudnn_reuses_its_own_folder_and_leaves_any_other_alone(convfuzz):
+    folder = convfuzz.folder / "a folder"
+    folder.mkdir()
+    (folder / "wheel.txt").write_text("nvidia-cudnn-cu12==9.8.*\n")
+    assert script(convfuzz, "fetch-cudnn", "9.8", "a folder").stdout == f"{folder.resolve()}\n"
+    refusal = script(convfuzz, "fetch-cudnn", "9.14", "a folder")
+    assert refusal.returncode == 2 and "holds something other" in refusal.stderr
+    assert [path.name for path in folder.iterdir()] == ["wheel.txt"]
+
+
+@pytest.mark.parametrize(
+    ("source", "include", "objection"),
+    [
+        ("worker/a.c", '"target/target.h"', None),
+        ("spec/a.c", "<stdio.h>", None),
+        ("spec/a.c", '"store/store.h"', "store/ comes after spec/"),
+        ("pool/a.h", '"target/target.h"', "only worker/ may include target/"),
+        ("pool/a.h", "<target/target.h>", "only worker/ may include target/"),
+        ("spec/a.c", '"base/../cli/help.h"', "folder/file.h"),
+        ("extra/a.c", "<stdio.h>", "no place in the order"),
+    ],
+)
+def test_the_include_order(convfuzz, source, include, objection):
+    for path, text in [("target/target.h", ""), (source, f"#include {include}\n")]:
+        (convfuzz.folder / path).parent.mkdir(exist_ok=True)
+        (convfuzz.folder / path).write_text(text)
+    result = script(convfuzz, "check_includes.py", ".")
+    assert result.returncode == (1 if objection else 0)
+    assert (objection or "") in result.stderr
