@@ -15,18 +15,28 @@ bool trial_left_out(const struct recorded_trial *trial)
 static bool job_selects(const struct recorded_job *job, const struct conv_case *conv,
                         const struct plan *plan)
 {
-    bool drawn_knobs = plan->reach == REACH_EXPLICIT && strstr(plan->name, "_k") != NULL;
-    if (job->build != plan->build || (drawn_knobs && job->knobs == 0))
+    if (job->build != plan->build)
         return false;
     return !job->plans ||
            rule_match(job->plans, &(struct subject){.conv = conv, .plan = plan}) != MATCH_NO;
 }
 
-bool coverage_selected(const struct matchup *matchup, enum side side, const struct plan *plan)
+/* Whether the plan may be one of the knob settings that `side` drew. */
+static bool may_be_drawn(const struct matchup *matchup, enum side side, const struct plan *plan)
 {
     const struct case_part *part = matchup->parts[side];
     for (size_t i = 0; i < part->job_count; i++)
-        if (job_selects(&part->jobs[i], matchup->conv, plan))
+        if (part->jobs[i].knobs > 0)
+            return plan->reach == REACH_EXPLICIT && strstr(plan->name, "_k") != NULL;
+    return false;
+}
+
+bool coverage_selected(const struct matchup *matchup, enum side side, const struct plan *plan)
+{
+    const struct case_part *part = matchup->parts[side];
+    bool drawn = may_be_drawn(matchup, !side, plan);
+    for (size_t i = 0; i < part->job_count; i++)
+        if (job_selects(&part->jobs[i], matchup->conv, plan) && (!drawn || part->jobs[i].knobs > 0))
             return true;
     return false;
 }

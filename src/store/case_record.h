@@ -17,7 +17,7 @@ struct recorded_trial {
     enum status status;
     int device;
     int64_t finding;    /* 0 unless it failed */
-    const char *reason; /* why it is `skipped` or `oom`; NULL otherwise */
+    const char *reason; /* why it was not judged, or NULL */
 
     bool compared; /* the next two were measured */
     double error;  /* max_rel_err */
