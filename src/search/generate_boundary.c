@@ -217,7 +217,9 @@ static bool pursue(struct random *random, struct aim *aim, struct allowance allo
     aim->side = (int)random_below(random, kind.rank);
     for (int i = 0; i < TRIES; i++) {
         *conv = kind;
-        draw_base(random, allowance.side_max, conv);
+        /* A single size of 2^31 leaves room for nothing but ones, so those are the last try. */
+        if (i < TRIES - 1 || aim->measure != MEASURE_SIZE)
+            draw_base(random, allowance.side_max, conv);
         if (grow_to_target(aim, conv) && cost_is_tolerable(conv) &&
             (allowance.large || !cost_is_large(conv)) &&
             cost_seconds(conv, BUILD_PRECOMPILED) <= allowance.seconds)

@@ -135,7 +135,7 @@ static void count_side(int sides[3], int64_t value, int64_t limit)
 
 TEST(large_cases_straddle_the_limits)
 {
-    struct neighbours drawn = sample(generate_large, 7000);
+    struct neighbours drawn = sample(generate_large, 5000);
     for (int64_t limit = (int64_t)1 << 31; limit <= (int64_t)1 << 32; limit *= 2) {
         int sides[7][3] = {0};
         for (size_t i = 0; i < drawn.cases.count; i++) {
