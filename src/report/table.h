@@ -26,6 +26,9 @@ struct table;
 struct table *table_begin(FILE *stream, enum table_format format, int width,
                           const char *const *columns, size_t column_count);
 
+/* Makes an aligned table show each row as a block of lines, whatever its width. */
+void table_use_blocks(struct table *table);
+
 /* Each adds the next cell; a row ends with its last column. */
 void table_add_null(struct table *table);
 void table_add_text(struct table *table, const char *text);

@@ -129,7 +129,7 @@ static void write_job(struct batch *batch, struct queued_job *queued)
             queued->done ? SQL_INT(queued->device) : SQL_NULL,
             queued->done ? SQL_INT(queued->judged) : SQL_NULL);
     if (queued->done)
-        rows_listing(&batch->rows, batch->run, op_name(job->conv.op), dtype_name(job->conv.dtype),
+        rows_listing(store, batch->run, op_name(job->conv.op), dtype_name(job->conv.dtype),
                      queued->engines_listed);
 }
 

@@ -264,6 +264,8 @@ bool recorder_add_device(struct recorder *recorder, const struct environment *en
         return false;
     write_queue(recorder);
     *device = device_add(recorder->store, run->id, run->uuid, environment);
+    sql_run(recorder->store, "UPDATE _device SET retired = NULL WHERE run = ? AND device = ?",
+            SQL_INT(run->id), SQL_INT(*device));
     return sql_commit(recorder->store, error);
 }
 
@@ -294,15 +296,7 @@ bool recorder_choose(struct recorder *recorder, const struct chosen_job *chosen,
 bool recorder_drop_pending(struct recorder *recorder, struct error *error)
 {
     write_queue(recorder);
-    sql_run(recorder->store,
-            "DELETE FROM _case WHERE +run = ?"
-            " AND id IN (SELECT case_id FROM _job INDEXED BY _job_pending WHERE device IS NULL)"
-            " AND NOT EXISTS (SELECT 1 FROM _job WHERE case_id = id AND device IS NOT NULL)",
-            SQL_INT(recorder->run.id));
-    sql_run(recorder->store,
-            "DELETE FROM _job INDEXED BY _job_pending WHERE device IS NULL"
-            " AND NOT EXISTS (SELECT 1 FROM _case WHERE id = case_id AND run != ?)",
-            SQL_INT(recorder->run.id));
+    rows_drop_pending(recorder->store, recorder->run.id);
     return sql_commit(recorder->store, error);
 }
 

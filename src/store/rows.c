@@ -66,13 +66,25 @@ static int64_t find_style(struct store *store, const struct conv_case *conv)
     return added_id(store);
 }
 
+int64_t rows_case_added(struct store *store, int64_t run)
+{
+    int64_t id = added_id(store);
+    sql_run(store, "UPDATE _run SET first_case = ?2 WHERE id = ?1 AND ifnull(first_case > ?2, 1)",
+            SQL_INT(run), SQL_INT(id));
+    return id;
+}
+
+int64_t rows_find_case(struct store *store, int64_t run, uint64_t hash, const char *text)
+{
+    return sql_integer(store, "SELECT id FROM _cases WHERE run = ? AND hash = ? AND case_text = ?",
+                       SQL_INT(run), SQL_INT(hash), SQL_TEXT(text));
+}
+
 int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv)
 {
     struct store *store = rows->store;
     uint64_t hash = case_hash(conv);
-    int64_t id =
-        sql_integer(store, "SELECT id FROM _cases WHERE run = ? AND hash = ? AND case_text = ?",
-                    SQL_INT(run), SQL_INT(hash), SQL_TEXT(case_format(conv).text));
+    int64_t id = rows_find_case(store, run, hash, case_format(conv).text);
     if (id)
         return id;
     int64_t style = find_style(store, conv);
@@ -82,10 +94,7 @@ int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv)
             KEY_VALUE(conv, KEY_FILTER), KEY_VALUE(conv, KEY_PAD), KEY_VALUE(conv, KEY_STRIDE),
             KEY_VALUE(conv, KEY_DILATION), SQL_INT(conv->dataseed),
             SQL_INT(case_tensor_bytes(conv)));
-    id = added_id(store);
-    sql_run(store, "UPDATE _run SET first_case = ?2 WHERE id = ?1 AND ifnull(first_case > ?2, 1)",
-            SQL_INT(run), SQL_INT(id));
-    return id;
+    return rows_case_added(store, run);
 }
 
 int64_t rows_selection(struct rows *rows, const struct job *job)
@@ -130,9 +139,9 @@ int64_t rows_plan(struct rows *rows, const char *name)
     return *id;
 }
 
-void rows_listing(struct rows *rows, int64_t run, const char *op, const char *dtype, int engines)
+void rows_listing(struct store *store, int64_t run, const char *op, const char *dtype, int engines)
 {
-    sql_run(rows->store,
+    sql_run(store,
             "INSERT INTO _listing VALUES (?1, ?2, ?3, ?4)"
             " ON CONFLICT DO UPDATE SET engines = ?4 WHERE engines < ?4",
             SQL_INT(run), SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(engines));
@@ -219,4 +228,17 @@ void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_N
     for (int suffix = 2; sql_integer(store, "SELECT 1 FROM _run WHERE name = ?", SQL_TEXT(name));
          suffix++)
         snprintf(name, RUN_NAME_MAX, "%.*s-%d", RUN_NAME_MAX - 16, stem, suffix);
+}
+
+void rows_drop_pending(struct store *store, int64_t run)
+{
+    sql_run(store,
+            "DELETE FROM _case WHERE +run = ?"
+            " AND id IN (SELECT case_id FROM _job INDEXED BY _job_pending WHERE device IS NULL)"
+            " AND NOT EXISTS (SELECT 1 FROM _job WHERE case_id = id AND device IS NOT NULL)",
+            SQL_INT(run));
+    sql_run(store,
+            "DELETE FROM _job INDEXED BY _job_pending WHERE device IS NULL"
+            " AND NOT EXISTS (SELECT 1 FROM _case WHERE id = case_id AND run != ?)",
+            SQL_INT(run));
 }

@@ -23,8 +23,13 @@ int64_t rows_tier(struct rows *rows, const char *name);
 int64_t rows_plan(struct rows *rows, const char *name);
 int64_t rows_outcome(struct rows *rows, const struct trial *trial, bool expected);
 
+/* The two ends of rows_case, for copying rows: the search, which gives 0 if the run lacks the
+ * case, and what must follow an insertion into _case, which gives the new id. */
+int64_t rows_find_case(struct store *store, int64_t run, uint64_t hash, const char *text);
+int64_t rows_case_added(struct store *store, int64_t run);
+
 /* Notes that the library lists at least that many engines. */
-void rows_listing(struct rows *rows, int64_t run, const char *op, const char *dtype, int engines);
+void rows_listing(struct store *store, int64_t run, const char *op, const char *dtype, int engines);
 
 /* Whether `--keep summary` and `prune` keep the trial's row. */
 bool rows_in_summary(const struct trial *trial);
@@ -34,3 +39,6 @@ struct sql_value rows_quantise(double value);
 
 /* Copies into `name` the first of `stem`, `stem`-2, `stem`-3, ... that no run has. */
 void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_NAME_MAX]);
+
+/* Deletes the run's unfinished jobs, and the cases that have no other. */
+void rows_drop_pending(struct store *store, int64_t run);
