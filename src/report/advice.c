@@ -4,9 +4,25 @@
 
 #include <string.h>
 
-/* The options, all with a value, without which a failure may not come back. */
-static const char *const carried[] = {"--inject", "--free-mem", "--max-time", "--max-workspace",
-                                      "--timeout"};
+/* The options without which a failure may not come back, or a shared GPU may come to harm. */
+static const struct carried {
+    const char *name;
+    bool has_value;
+} carried[] = {
+    {"--inject", true},        {"--free-mem", true}, {"--max-time", true},
+    {"--max-workspace", true}, {"--timeout", true},  {"--stop-on-hang", false},
+    {"--run-hazards", false},
+};
+
+/* Takes `--name` or `--name=value`. */
+static const struct carried *find_carried(const char *word)
+{
+    size_t length = strcspn(word, "=");
+    for (size_t i = 0; i < COUNT_OF(carried); i++)
+        if (length == strlen(carried[i].name) && strncmp(word, carried[i].name, length) == 0)
+            return &carried[i];
+    return NULL;
+}
 
 /* Reads one word as text_append_shell_word wrote it. Returns where the next begins. */
 static const char *read_shell_word(const char *at, struct text *word)
@@ -30,19 +46,16 @@ static void append_carried(struct text *text, const char *command)
     struct text word = {0};
     while (*command) {
         command = read_shell_word(command, &word);
-        for (size_t i = 0; i < COUNT_OF(carried); i++) {
-            const char *option = text_string(&word);
-            size_t length = strlen(carried[i]);
-            if (strcspn(option, "=") != length || strncmp(option, carried[i], length) != 0)
-                continue;
-            text_printf(text, " %s ", carried[i]);
-            if (option[length] == '=') {
-                text_append_shell_word(text, option + length + 1);
-            } else {
-                command = read_shell_word(command, &word);
-                text_append_shell_word(text, text_string(&word));
-            }
-            break;
+        const struct carried *option = find_carried(text_string(&word));
+        if (!option)
+            continue;
+        text_printf(text, " %s%s", option->name, option->has_value ? " " : "");
+        const char *equals = strchr(text_string(&word), '=');
+        if (equals) {
+            text_append_shell_word(text, equals + 1);
+        } else if (option->has_value) {
+            command = read_shell_word(command, &word);
+            text_append_shell_word(text, text_string(&word));
         }
     }
     text_free(&word);
