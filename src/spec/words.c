@@ -27,13 +27,25 @@ static const char *find_lookalike(const char *at, bool follows_ascii, size_t *le
     return *at == '\xa0' && follows_ascii ? " " : NULL; /* Latin-1's no-break space */
 }
 
+/* Text that passed through `grep --color` or the like. Returns 0 if no colour starts here. */
+static size_t colour_length(const char *at)
+{
+    if (at[0] != '\x1b' || at[1] != '[')
+        return 0;
+    size_t length = 2 + strspn(at + 2, "0123456789;");
+    return at[length] == 'm' || at[length] == 'K' ? length + 1 : 0;
+}
+
 void words_tidy(char *line)
 {
     char *end = line;
     for (const char *at = line; *at && *at != '#';) {
-        size_t length = 1;
+        size_t colour = colour_length(at);
+        size_t length = MAX(colour, 1);
         const char *meant = NULL;
-        if (!isascii(*at))
+        if (colour)
+            meant = "";
+        else if (!isascii(*at))
             meant = find_lookalike(at, end == line || isascii(end[-1]), &length);
         else if (isspace(*at))
             meant = " ";

@@ -18,6 +18,6 @@ struct words {
 struct words words_split(const char *line);
 void words_free(struct words *words);
 
-/* Cuts off the comment and the outer spaces, and puts ASCII for what editors and web pages
+/* Cuts off the comment, colours and outer spaces, and puts ASCII for what editors and web pages
  * put in its place: no-break spaces, the multiplication and minus signs, and so on. */
 void words_tidy(char *line);

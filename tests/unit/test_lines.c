@@ -32,6 +32,7 @@ TEST(line_ends_marks_and_comments_make_no_difference)
     assert_reads(BYTES("n=1\n\n# note\nc=2 k=3\n"), expected);
     assert_reads(BYTES("\xef\xbb\xbfn=1\r\n \r\n# caf\xe9\r\n\tc=2\tk=3 # note"), expected);
     assert_reads(BYTES("n=1\r\r#\rc=2\u00a0k=3\r"), expected);
+    assert_reads(BYTES("\x1b[01;31m\x1b[Kn\x1b[m=1\n\n\x1b[32m# note\x1b[0m\nc=2 k=3"), expected);
     assert_reads(BYTES(""), "");
 }
 

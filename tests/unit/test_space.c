@@ -80,8 +80,7 @@ TEST(a_line_as_people_type_it_reads_like_a_clean_one)
         "\top = wgrad\tdtype =f16  n= 2 c=4 k=6 in=8 x 9 filter=3 layout=nhwc \r\n",
         "op=wgrad, dtype=f16, n=2,c=4; k=6, in=8x9, filter=3, layout=nhwc,",
         "\ufeffop=wgrad\u00a0dtype=f16 n=2\u200b c=4\xa0k=6 in=8\u00d79 filter=3 layout=nhwc # n=3",
-        "op=backward-filter dtype=half batch=2 in_channels=4 out_channels=6 input=8x9 kernel=3 "
-        "layout=channels_last",
+        "op=backward-filter dtype=half batch=2 cin=4 cout=6 in=8x9 kernel=3 layout=channels_last",
     };
     for (size_t i = 0; i < COUNT_OF(typed); i++)
         assert_same_case(typed[i], "op=wgrad dtype=f16 n=2 c=4 k=6 in=8x9 filter=3 layout=nhwc");
