@@ -1,0 +1,89 @@
+#include "report/sighting.h"
+
+#include "spec/key.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool sighting_is_of_family(const struct sighting *sighting, const char *plan_name)
+{
+    return strcmp(plan_family(sighting->trial.plan.name).name, plan_family(plan_name).name) == 0;
+}
+
+int sighting_compare(const void *left, const void *right)
+{
+    const struct sighting *a = left, *b = right;
+    int order[] = {
+        status_failed(b->trial.status) - status_failed(a->trial.status),
+        a->expected - b->expected,
+        status_judged(b->trial.status) - status_judged(a->trial.status),
+        (int)a->trial.plan.reach - (int)b->trial.plan.reach,
+        (int)a->trial.status - (int)b->trial.status,
+        (int)a->conv.data - (int)b->conv.data,
+    };
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        if (order[i] != 0)
+            return order[i];
+    }
+    int size = case_compare_size(&a->conv, &b->conv);
+    int plan = strverscmp(a->trial.plan.name, b->trial.plan.name);
+    return size ? size : plan ? plan : a->device - b->device;
+}
+
+/* Singular and plural. */
+static const char *const *dimension_noun(const struct conv_case *conv, int d)
+{
+    static const char *const outer[2][2][2] = {
+        {{"batch entry", "batch entries"}, {"channel", "channels"}},
+        {{"output channel", "output channels"}, {"input channel", "input channels"}},
+    };
+    static const char *const spatial[RANK_MAX][2] = {
+        {"slice", "slices"}, {"row", "rows"}, {"column", "columns"}};
+    return d < 2 ? outer[conv->op == OP_WGRAD][d] : spatial[RANK_MAX - conv->rank + d - 2];
+}
+
+void sighting_locate(const struct sighting *sighting, struct text *text)
+{
+    static const char *const outputs[OP_COUNT] = {"y", "dx", "dw"};
+    const struct bad_box *bad = &sighting->trial.bad;
+    if (bad->count == 0)
+        return;
+    struct shape shape = case_shape(&sighting->conv, case_output(&sighting->conv));
+    text_printf(text, "%s of %s elements of %s", label_count(bad->count).text,
+                label_count(shape.elements).text, outputs[sighting->conv.op]);
+    const char *separator = ": ";
+    for (int d = 0; d < shape.dims && bad->count < shape.elements; d++) {
+        const char *const *noun = dimension_noun(&sighting->conv, d);
+        if (shape.size[d] == 1)
+            continue;
+        if (bad->low[d] == bad->high[d])
+            text_printf(text, "%s%s %" PRId64, separator, noun[0], bad->low[d]);
+        else
+            text_printf(text, "%s%s %" PRId64 "..%" PRId64, separator, noun[1], bad->low[d],
+                        bad->high[d]);
+        text_printf(text, " of %" PRId64, shape.size[d]);
+        separator = ", ";
+    }
+}
+
+void environment_describe(const struct environment *environment, struct text *text)
+{
+    if (environment->target == TARGET_HOST)
+        text_append(text, "the host target");
+    else
+        text_printf(text, "%s, cuDNN %s, driver %s, CUDA %s", environment->gpu, environment->cudnn,
+                    environment->driver, environment->cuda);
+}
+
+void case_describe_change(const struct conv_case *from, const struct conv_case *to,
+                          struct text *text)
+{
+    const char *separator = "";
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        bool follows = key > KEY_LAYOUT && key_is_default(from, key) && key_is_default(to, key);
+        if (key_equal(from, to, key) || follows)
+            continue;
+        text_printf(text, "%s%s=%s", separator, key_name(key), key_format(to, key).text);
+        separator = " ";
+    }
+}

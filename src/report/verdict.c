@@ -1,0 +1,182 @@
+#include "report/verdict.h"
+
+#include "report/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool is_error(enum status status)
+{
+    return status == STATUS_ERROR || status == STATUS_CRASH || status == STATUS_NOPLAN;
+}
+
+static bool names_error(const struct import_report *report)
+{
+    return report && (report->status[0] || report->no_engine);
+}
+
+bool verdict_lacks_reported_error(const struct verdict *verdict)
+{
+    bool lacks = names_error(verdict->report);
+    for (size_t i = 0; lacks && i < verdict->seen->count; i++)
+        lacks = !is_error(verdict->seen->items[i].trial.status);
+    return lacks;
+}
+
+static void describe_report(const struct verdict *verdict, struct text *text)
+{
+    const struct import_report *report = verdict->report;
+    const char *parts[][2] = {
+        {"", report->status},        {"", report->no_engine ? "no engine found" : ""},
+        {"plan ", verdict->reported_plan ? verdict->reported_plan : ""},
+        {"", report->gpu},           {"cuDNN ", report->cudnn},
+        {"driver ", report->driver}, {"CUDA ", report->cuda},
+        {"", report->framework},
+    };
+    const char *separator = "";
+    text_append(text, "Reported: ");
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i][1][0]) {
+            text_printf(text, "%s%s%s", separator, parts[i][0], parts[i][1]);
+            separator = ", ";
+        }
+    }
+    if (!report->gpu[0] || !report->cudnn[0])
+        text_printf(text, "%sit names no %s", *separator ? "; " : "",
+                    report->gpu[0] ? "cuDNN version" : report->cudnn[0] ? "GPU" : "GPU or cuDNN version");
+    text_append(text, "\n");
+    for (size_t i = 0; i < report->dropped.count; i++)
+        text_printf(text, "Dropped:  %s\n", report->dropped.items[i]);
+    for (size_t i = 0; i < report->rejected.count; i++)
+        text_printf(text, "Left out: %s\n", report->rejected.items[i]);
+}
+
+static void describe_failure(const struct verdict *verdict, size_t failures, size_t judged,
+                             struct text *text)
+{
+    static const char *const meanings[REACH_COUNT] = {
+        [REACH_DEFAULT] = "the default plan, so an ordinary program meets this",
+        [REACH_HEURISTIC] = "in the ranked list, so a program that autotunes runs it",
+        [REACH_FALLBACK] = "a fallback, which a program runs only when no better plan builds",
+        [REACH_EXPLICIT] = "run only by a program that asks for it by name",
+    };
+    const struct sighting *worst = &verdict->seen->items[0];
+    bool alone = verdict->confirmation != CONFIRMATION_COMPANY;
+    text_printf(text, "%s %s: %zu of %zu trials fail%s.\n",
+                verdict->environment.target == TARGET_HOST ? "the host target" : "cuDNN",
+                alone ? "is at fault" : "may be at fault", failures, judged,
+                worst->expected ? ", all as --expect says" : "");
+    if (worst->trial.status == STATUS_NOPLAN)
+        text_printf(text, "No plan that a framework would try accepts op=%s.\n",
+                    op_name(worst->conv.op));
+    else
+        text_printf(text, "The worst is `%s` from %s on op=%s: %s.\n",
+                    status_name(worst->trial.status), worst->trial.plan.name,
+                    op_name(worst->conv.op), meanings[worst->trial.plan.reach]);
+    if (verdict->confirmation != CONFIRMATION_UNTRIED)
+        text_append(text, alone ? "It fails alone in a fresh process too.\n"
+                                : "It passed alone in a fresh process, so it may come only "
+                                  "sometimes, or only after other work.\n");
+    if (verdict_lacks_reported_error(verdict))
+        text_append(text, "That is not the reported error, which did not come back.\n");
+}
+
+/* The name of cuDNN's status, where the detail has it. */
+static void append_failure_name(const struct trial *trial, struct text *text)
+{
+    const char *name = strstr(trial->detail, "CUDNN_STATUS_");
+    if (name)
+        text_append_bytes(text, name, strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"));
+    else
+        terminal_append_safe(text, trial->detail[0] ? trial->detail : status_name(trial->status));
+}
+
+static void describe_memory(const struct memory_diagnosis *memory, struct text *text)
+{
+    static const char *const controls[] = {
+        [CONTROL_UNJUDGED] = "",
+        [CONTROL_PASSES] = ", though a trivial convolution passes",
+        [CONTROL_FAILS] = ", and a trivial convolution fails there too",
+    };
+    if (memory->finding == MEMORY_SHARED)
+        text_append(text, "Lack of memory was not tried, since another process uses the GPU.\n");
+    if (memory->finding == MEMORY_UNJUDGED)
+        text_append(text, "Lack of memory was not tried: no plan could be run with little free.\n");
+    if (memory->finding == MEMORY_PASSES)
+        text_printf(text, "Lack of memory does not bring it on: it passes with %" PRId64 " MiB free.\n",
+                    memory->passing_mib);
+    if (memory->finding != MEMORY_FAILS)
+        return;
+    text_append(text, "It passes with memory to spare");
+    if (memory->passing_mib)
+        text_printf(text, ", and with %" PRId64 " MiB free", memory->passing_mib);
+    text_printf(text, "; with %" PRId64 " MiB free op=%s fails with ", memory->failing_mib,
+                op_name(memory->failure.conv.op));
+    append_failure_name(&memory->failure.trial, text);
+    text_printf(text, "%s: look at memory first.\n", controls[memory->control]);
+    text_append(text, "cuDNN loads its kernels on first use, into memory that a framework's "
+                      "allocator does not hold.\n");
+}
+
+static void describe_reported_plan(const struct verdict *verdict, struct text *text)
+{
+    bool judged = false;
+    for (size_t i = 0; i < verdict->seen->count; i++) {
+        const struct sighting *sighting = &verdict->seen->items[i];
+        judged |= status_judged(sighting->trial.status) &&
+                  sighting_is_of_family(sighting, verdict->reported_plan);
+    }
+    if (!judged)
+        text_printf(text, "The reported plan, %s, does not run here.\n", verdict->reported_plan);
+}
+
+static void describe_next_steps(const struct verdict *verdict, struct text *text)
+{
+    const struct import_report *report = verdict->report;
+    const struct environment *tested = &verdict->environment;
+    text_append(text, "To try next:\n");
+    if (report->cudnn[0] && strcmp(report->cudnn, tested->cudnn) != 0)
+        text_printf(text, "- the reported cuDNN, %s, with --cudnn DIR\n", report->cudnn);
+    if (!strcasestr(tested->gpu, report->gpu) || !report->gpu[0])
+        text_append(text, "- this command on the machine where it failed\n");
+    text_append(text, "- CUDA_LAUNCH_BLOCKING=1 on the program, since an error can come from an "
+                      "earlier kernel\n"
+                      "- `convfuzz capture -o model.txt -- PROGRAM`, then `convfuzz check "
+                      "model.txt`, for all its convolutions\n");
+}
+
+void verdict_describe(const struct verdict *verdict, struct text *text)
+{
+    size_t failures = 0, judged = 0, left_out = 0;
+    for (size_t i = 0; i < verdict->seen->count; i++) {
+        enum status status = verdict->seen->items[i].trial.status;
+        failures += status_failed(status);
+        judged += status_judged(status);
+        left_out += status == STATUS_OOM || status == STATUS_SKIPPED;
+    }
+    if (verdict->report)
+        describe_report(verdict, text);
+    text_append(text, "Tested:   ");
+    environment_describe(&verdict->environment, text);
+    text_append(text, verdict->complete ? "\n\nVerdict: " : "\n\nVerdict, so far as it got: ");
+    if (failures > 0)
+        describe_failure(verdict, failures, judged, text);
+    else if (judged == 0)
+        text_append(text, "none, since no plan could be judged.\n");
+    else
+        text_printf(text, "%sall %zu trials pass.\n",
+                    names_error(verdict->report) ? "the reported error does not reproduce as it is: " : "",
+                    judged);
+    if (left_out > 0)
+        text_printf(text, "%zu trials were skipped or out of memory, and prove nothing.\n", left_out);
+    if (verdict->reported_plan)
+        describe_reported_plan(verdict, text);
+    describe_memory(&verdict->memory, text);
+    if (failures > 0) {
+        const struct sighting *worst = &verdict->seen->items[0];
+        text_printf(text, "To shrink it:\n  convfuzz bisect %s%s -o repro\n",
+                    case_format(&worst->conv).text, verdict->flags);
+    } else if (judged > 0 && verdict->report && verdict->memory.finding != MEMORY_FAILS) {
+        describe_next_steps(verdict, text);
+    }
+}

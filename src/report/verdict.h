@@ -1,0 +1,50 @@
+/* What `check` found, as tables and in plain words. */
+#pragma once
+
+#include "import/import.h"
+#include "report/sighting.h"
+#include "store/finding.h"
+
+#include <stdio.h>
+
+enum memory_finding {
+    MEMORY_UNTRIED,
+    MEMORY_SHARED,   /* not tried, since another process uses the GPU */
+    MEMORY_UNJUDGED, /* no plan could be tried with little memory */
+    MEMORY_PASSES,
+    MEMORY_FAILS,
+};
+
+enum control { CONTROL_UNJUDGED, CONTROL_PASSES, CONTROL_FAILS };
+
+/* What happened with little device memory free. */
+struct memory_diagnosis {
+    enum memory_finding finding;
+    int64_t passing_mib; /* the least with which it passed; 0: only tried with less */
+
+    /* With MEMORY_FAILS. */
+    int64_t failing_mib;
+    struct sighting failure;
+    enum control control; /* a trivial convolution, with as little free */
+};
+
+struct verdict {
+    struct environment environment;
+    const struct import_report *report; /* NULL unless the cases came from one */
+    const char *reported_plan;          /* NULL, or the plan or family that it names */
+    const sighting_list *seen;          /* in the order of sighting_compare */
+    enum confirmation confirmation;     /* of the first, if it is a failure */
+    struct memory_diagnosis memory;
+    bool complete;     /* every trial ran */
+    const char *flags; /* for the commands that it suggests, each after a space */
+};
+
+/* Prints one case, and a row for each plan that `seen` has of it under either kind of data.
+ * Unless `all`, those that pass or do not apply are only counted, but for the default plan. */
+void verdict_print_case(const struct conv_case *conv, bool data_named, const sighting_list *seen,
+                        bool all, FILE *stream);
+
+/* Whether the report names an error, and no trial ended in one. */
+bool verdict_lacks_reported_error(const struct verdict *verdict);
+
+void verdict_describe(const struct verdict *verdict, struct text *text);

@@ -1,0 +1,118 @@
+#include "workflow/check.h"
+
+#include "base/terminal.h"
+#include "report/verdict.h"
+#include "workflow/check_memory.h"
+#include "workflow/lab.h"
+
+#include <stdlib.h>
+
+enum { CHECK_REPEATS = 3 }; /* so that `unstable` shows */
+
+static void survey_everything(struct lab *lab, const struct check_options *options,
+                              const struct input_cases *cases, sighting_list *seen)
+{
+    for (enum build build = 0; build < BUILD_COUNT; build++) {
+        for (enum data data = 0; data < DATA_COUNT; data++) {
+            /* A timed job has the device alone, so its plans would be compiled one by one. */
+            struct survey survey = {.cases = cases,
+                                    .data = data,
+                                    .build = build,
+                                    .repeats = CHECK_REPEATS,
+                                    .timed = build == BUILD_PRECOMPILED || options->time_all,
+                                    .thorough = options->time_all};
+            lab_survey(lab, survey, seen);
+        }
+    }
+    if (seen->count > 0)
+        qsort(seen->items, seen->count, sizeof *seen->items, sighting_compare);
+}
+
+static void run_short_of_memory(void *context, const struct job *job, sighting_list *seen)
+{
+    struct lab *lab = context;
+    lab_run(lab, job, 1, DEVICE_ANY, LAB_RERUNS, seen);
+}
+
+static void test_memory(struct lab *lab, const struct check_options *options,
+                        const struct input_cases *cases, struct verdict *verdict)
+{
+    bool wanted = options->memory_test == MEMORY_TEST_ALWAYS ||
+                  (options->memory_test == MEMORY_TEST_AUTO && !options->rig.pool.free_mib &&
+                   verdict->environment.target != TARGET_HOST && verdict_lacks_reported_error(verdict));
+    if (!wanted || lab->stop != POOL_DONE)
+        return;
+    if (verdict->environment.shared) {
+        verdict->memory.finding = MEMORY_SHARED;
+        return;
+    }
+    struct conv_case first[MEMORY_CASES_MAX];
+    size_t count = MIN(cases->cases.count, MEMORY_CASES_MAX);
+    for (size_t i = 0; i < count; i++)
+        first[i] = cases->cases.items[i].conv;
+    terminal_note("trying it with less and less device memory free");
+    verdict->memory = check_memory(first, count, run_short_of_memory, lab);
+}
+
+static void print_verdict(const struct check_options *options, struct verdict *verdict)
+{
+    struct text flags = {0}, text = {0};
+    if (verdict->seen->count > 0 && !sighting_is_of_family(verdict->seen->items, PLAN_COMPANY)) {
+        const struct trial *worst = &verdict->seen->items[0].trial;
+        if (options->rig.plans.count == 0)
+            text_printf(&flags, " --plans %s", plan_family(worst->plan.name).name);
+    }
+    for (size_t i = 0; i < options->rig.plans.count; i++) {
+        text_append(&flags, " --plans ");
+        text_append_shell_word(&flags, options->rig.plans.items[i]);
+    }
+    rig_append_flags(&options->rig, &flags);
+    verdict->flags = text_string(&flags);
+    verdict_describe(verdict, &text);
+    fputs(text_string(&text), stdout);
+    text_free(&text);
+    text_free(&flags);
+}
+
+static int judge(struct lab *lab, const struct check_options *options,
+                 const struct input_cases *cases, struct error *error)
+{
+    sighting_list seen = {0};
+    struct verdict verdict = {.environment = *rig_environment(&lab->rig, DEVICE_ANY), .seen = &seen};
+    survey_everything(lab, options, cases, &seen);
+    verdict.complete = lab->stop == POOL_DONE;
+    for (size_t i = 0; i < cases->cases.count; i++) {
+        const struct input_case *input = &cases->cases.items[i];
+        verdict_print_case(&input->conv, input->data_named, &seen, options->all, stdout);
+        if (!verdict.report)
+            verdict.report = input->report;
+        if (!verdict.reported_plan && input->item && input->item->plan[0])
+            verdict.reported_plan = input->item->plan;
+    }
+    fflush(stdout);
+
+    const struct sighting *worst = seen.count > 0 ? &seen.items[0] : NULL;
+    int status = worst && status_failed(worst->trial.status) && !worst->expected;
+    if (worst && status_failed(worst->trial.status))
+        verdict.confirmation = lab_confirm(lab, worst, MAX(worst->trial.executions, 1));
+    if (worst && status_judged(worst->trial.status)) {
+        test_memory(lab, options, cases, &verdict);
+    } else if (lab->stop == POOL_DONE) {
+        error_set(error, ERROR_UNABLE, "nothing was judged: every plan was refused, skipped, out "
+                                       "of memory or left out by --plans");
+        status = ERROR_UNABLE;
+    }
+    print_verdict(options, &verdict);
+    free(seen.items);
+    return status;
+}
+
+int check_run(const struct check_options *options, const struct input_cases *cases,
+              struct error *error)
+{
+    struct rig_options rig = options->rig;
+    rig.pool.quarantine = true; /* what hung on one kind of data must not hang on the other */
+    struct lab lab;
+    bool opened = lab_open(&lab, &rig, "check", error);
+    return lab_close(&lab, opened ? judge(&lab, options, cases, error) : (int)error->kind, error);
+}

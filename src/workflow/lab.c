@@ -1,0 +1,182 @@
+#include "workflow/lab.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Multiply-adds that a plan gets through in a few milliseconds. */
+static const double quick_work[TARGET_COUNT] = {[TARGET_CUDNN] = 2e10, [TARGET_HOST] = 5e6};
+
+/* Finds a word of --plans, such as `plan=eng9_k2=5`, that names one plan or family. */
+static void find_named_plan(struct lab *lab)
+{
+    const struct rule_list *plans = &lab->rig.plans;
+    if (plans->rules.count != 1 || !plans->rules.items[0].text)
+        return;
+    char *words = memory_copy_string(plans->rules.items[0].text), *rest = words;
+    for (char *word; (word = strsep(&rest, " "));) {
+        bool exact = strncmp(word, "plan=", 5) == 0;
+        const char *name = exact || strncmp(word, "family=", 7) == 0 ? strchr(word, '=') + 1 : word;
+        struct plan plan = {0};
+        struct rule rule;
+        struct text test = {0};
+        text_printf(&test, "plan=%s", name);
+        if (!strpbrk(name, ",.") && string_copy(plan.name, sizeof plan.name, name) &&
+            rule_parse(text_string(&test), &rule, &(struct error){0})) {
+            if (rule_match(&rule, &(struct subject){.plan = &plan}) == MATCH_YES) {
+                string_copy(lab->named, sizeof lab->named, name);
+                lab->named_exactly = exact || strchr(name, '_');
+            }
+            rule_free(&rule);
+        }
+        text_free(&test);
+    }
+    free(words);
+}
+
+bool lab_open(struct lab *lab, const struct rig_options *options, const char *kind,
+              struct error *error)
+{
+    struct rig_options own = *options;
+    own.pool.device_count = MAX(own.pool.device_count, 1);
+    *lab = (struct lab){.stop = POOL_DONE};
+    if (!rig_open(&lab->rig, &own, error) ||
+        !rig_begin(&lab->rig, &(struct run_setup){.kind = kind}, error))
+        return false;
+    find_named_plan(lab);
+    return true;
+}
+
+int lab_close(struct lab *lab, int status, struct error *error)
+{
+    if (lab->stop == POOL_FAILED) {
+        *error = lab->error;
+        status = (int)error->kind;
+    }
+    enum run_state state = lab->stop == POOL_INTERRUPTED ? RUN_INTERRUPTED
+                           : status >= ERROR_INPUT       ? RUN_FAILED
+                                                         : RUN_DONE;
+    struct error closing;
+    if (rig_close(&lab->rig, state, &closing) || status >= ERROR_INPUT)
+        return status;
+    *error = closing;
+    return (int)error->kind;
+}
+
+static void collect(struct lab *lab, const struct job *job, const struct job_result *result,
+                    enum lab_storage storage, sighting_list *seen)
+{
+    struct rig *rig = &lab->rig;
+    size_t first = seen->count;
+    bool stored = true;
+    for (size_t i = 0; i < result->trials.count; i++) {
+        const struct trial *trial = &result->trials.items[i];
+        bool expected =
+            status_failed(trial->status) && rig_expects(rig, &job->conv, trial, result->device);
+        ARRAY_PUSH(seen, (struct sighting){job->conv, *trial, result->device, 0, expected});
+        lab->hangs += trial->status == STATUS_HANG;
+        if (storage == LAB_RERUNS && stored)
+            stored = recorder_add_rerun(rig->recorder, 0, job,
+                                        rig_device_number(rig, result->device), trial, &lab->error);
+    }
+    touch_list touched = {0};
+    if (storage == LAB_RESULTS)
+        stored = rig_record(rig, &(struct chosen_job){.job = *job, .pin = PIN_NONE}, result,
+                            &touched, &lab->error);
+    for (size_t i = 0; i < touched.count; i++)
+        seen->items[first + touched.items[i].trial].finding = touched.items[i].finding;
+    free(touched.items);
+    if (!stored)
+        lab->stop = POOL_FAILED;
+}
+
+void lab_run(struct lab *lab, const struct job *jobs, size_t count, int device,
+             enum lab_storage storage, sighting_list *seen)
+{
+    if (lab->stop != POOL_DONE || count == 0)
+        return;
+    struct job_result *results = memory_allocate(count, sizeof *results);
+    lab->stop = pool_run_jobs(lab->rig.pool, jobs, count, device, results, &lab->error);
+    for (size_t i = 0; i < count; i++) {
+        if (results[i].device != DEVICE_ANY)
+            collect(lab, &jobs[i], &results[i], storage, seen);
+        free(results[i].trials.items);
+    }
+    free(results);
+}
+
+bool lab_is_quick(const struct lab *lab, const struct conv_case *conv)
+{
+    double work = case_work(conv) + 50 * (double)case_tensor_bytes(conv);
+    return work <= quick_work[lab->rig.options.pool.target];
+}
+
+void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen)
+{
+    if (lab->named_exactly && survey.build != BUILD_PRECOMPILED)
+        return; /* a plan that is built by name runs whatever its build */
+    ARRAY(struct job) jobs = {0};
+    for (size_t i = 0; i < survey.cases->cases.count; i++) {
+        const struct input_case *input = &survey.cases->cases.items[i];
+        struct job job = {.conv = input->conv, .selection.build = survey.build};
+        job.conv.data = survey.data;
+        if (input->data_named ? input->conv.data != survey.data : !case_validate(&job.conv, NULL))
+            continue;
+        if (survey.thorough || lab_is_quick(lab, &job.conv)) {
+            job.repeats = survey.repeats;
+            job.timed = survey.timed && job.conv.data == input->conv.data;
+        }
+        string_copy(job.selection.rule, sizeof job.selection.rule, survey.rule ? survey.rule : "");
+        string_copy(job.plan, sizeof job.plan, lab->named_exactly ? lab->named : "");
+        ARRAY_PUSH(&jobs, job);
+    }
+    for (size_t i = 0; lab->stop == POOL_DONE && i < pool_device_count(lab->rig.pool); i++) {
+        const struct pool_device *device = pool_device(lab->rig.pool, i);
+        if (!device->retired)
+            lab_run(lab, jobs.items, jobs.count, device->device, LAB_RESULTS, seen);
+    }
+    free(jobs.items);
+}
+
+struct job lab_job_of(const struct sighting *sighting)
+{
+    struct job job = {.conv = sighting->conv, .selection.build = sighting->trial.plan.build};
+    if (sighting_is_of_family(sighting, PLAN_HEURISTICS))
+        string_copy(job.selection.rule, sizeof job.selection.rule, "family=" PLAN_HEURISTICS);
+    else
+        string_copy(job.plan, sizeof job.plan, sighting->trial.plan.name);
+    return job;
+}
+
+static enum confirmation run_afresh(struct lab *lab, const struct sighting *failure, int repeats)
+{
+    struct job job = lab_job_of(failure);
+    job.fresh = true;
+    job.repeats = repeats;
+    sighting_list seen = {0};
+    lab_run(lab, &job, 1, failure->device, LAB_RERUNS, &seen);
+    enum confirmation confirmation = CONFIRMATION_UNTRIED;
+    for (size_t i = 0; i < seen.count; i++) {
+        enum status status = seen.items[i].trial.status;
+        if (status_failed(status) || status == failure->trial.status)
+            confirmation = CONFIRMATION_ALONE;
+        else if (status == STATUS_PASS && confirmation == CONFIRMATION_UNTRIED)
+            confirmation = CONFIRMATION_COMPANY;
+    }
+    free(seen.items);
+    return confirmation;
+}
+
+enum confirmation lab_confirm(struct lab *lab, const struct sighting *failure, int repeats)
+{
+    const struct trial *trial = &failure->trial;
+    enum confirmation confirmation = CONFIRMATION_ALONE;
+    if (strcmp(trial->error_class, CLASS_COMPANY) == 0)
+        confirmation = CONFIRMATION_COMPANY;
+    else if (trial->status != STATUS_HANG && trial->status != STATUS_CRASH)
+        confirmation = run_afresh(lab, failure, repeats);
+    if (failure->finding && lab->stop != POOL_FAILED &&
+        !recorder_confirm(lab->rig.recorder, failure->finding, confirmation,
+                          rig_device_number(&lab->rig, failure->device), NULL, &lab->error))
+        lab->stop = POOL_FAILED;
+    return confirmation;
+}
