@@ -22,7 +22,7 @@ static int run_check(const struct arguments *arguments, struct error *error)
     };
     struct inputs inputs;
     if (!rig_options_read(arguments, &options.rig, error) ||
-        !inputs_load(&inputs, (int)arguments->words.count, (char *const *)arguments->words.items,
+        !inputs_load(&inputs, arguments->words.count, arguments->words.items,
                      INPUTS_REQUIRED, error))
         return (int)error->kind;
     struct input_cases cases;

@@ -71,3 +71,9 @@ void prober_free(struct prober *prober)
     interner_free(&prober->cases);
     free(prober->answers.items);
 }
+
+void prober_assume(struct prober *prober, const struct conv_case *conv, enum answer answer)
+{
+    if (enrol(prober, conv))
+        ARRAY_PUSH(&prober->answers, answer);
+}

@@ -46,4 +46,7 @@ void prober_ask(struct prober *prober, struct probe *probes, size_t count);
  * `count` if none does. */
 size_t prober_find_failure(struct prober *prober, struct probe *probes, size_t count, size_t width);
 
+/* Records what is already known of a case, so that it is never probed. */
+void prober_assume(struct prober *prober, const struct conv_case *conv, enum answer answer);
+
 void prober_free(struct prober *prober);

@@ -11,3 +11,8 @@
  * first. */
 struct conv_case shrink_case(struct prober *prober, const struct conv_case *start,
                              enum shrink_scope scope);
+
+/* Looks for a far smaller failing case at the cost of one failing probe, by shrinking all but
+ * one or two keys at once. Worth calling first where failing is what costs, as with a hang.
+ * Returns `start` if it finds none. */
+struct conv_case shrink_leap(struct prober *prober, const struct conv_case *start);

@@ -1,0 +1,172 @@
+#include "cli/command.h"
+#include "cli/shared_options.h"
+#include "workflow/bisect.h"
+#include "workflow/lab.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct option_spec bisect_specs[] = {
+    {"finding", .type = OPTION_INTEGER, .value_name = "ID", .min = 1,
+     .help = "start from this finding of the database, in place of words or a file"},
+    {"status", .type = OPTION_STRING, .value_name = "STATUS",
+     .help = "follow a trial of this status, which may be unsupported"},
+    {"only", .type = OPTION_CHOICE, .value_name = "batch|spatial",
+     .help = "find the smallest batch or spatial size, with all else fixed"},
+    {"grow", .type = OPTION_STRING, .value_name = "KEY",
+     .help = "start from a passing case, and find where this key first fails or is refused"},
+    {"across", .type = OPTION_STRING, .value_name = "DIR,DIR,...",
+     .help = "find the first of these cuDNN versions that fails, or is fixed"},
+    {"output", 'o', .type = OPTION_STRING, .value_name = "DIR",
+     .help = "write report.md, repro.c, repro.py and errata.json there"},
+    {"for", .type = OPTION_DURATION, .value_name = "DURATION", .min = 0.001,
+     .help = "probe for no longer; also how long a scan may take, which is otherwise 60s"},
+    {"max-hangs", .type = OPTION_INTEGER, .value_name = "N", .fallback = "6", .min = 1, .max = 1000,
+     .help = "stop after this many hangs, since each stalls the GPU"},
+    {0},
+};
+
+/* What the options point into. */
+struct request {
+    struct bisect_options options;
+    struct finding finding;
+    struct inputs inputs;
+    struct input_cases cases;
+    char *folder_list;
+    ARRAY(const char *) folders;
+};
+
+static bool read_status(const struct arguments *arguments, struct bisect_options *options,
+                        struct error *error)
+{
+    const struct pool_options *pool = &options->rig.pool;
+    const char *word = option_string(arguments, "status");
+    int status = STATUS_PASS;
+    if (!word)
+        return true;
+    if (!vocabulary_parse(&status_vocabulary, word, &status, error))
+        return error_prefix(error, "--status: ");
+    options->status = (enum status)status;
+    if (!status_failed(options->status) && status != STATUS_UNSUPPORTED)
+        return error_set(error, ERROR_INPUT, "--status takes a failure or unsupported, not %s",
+                         status_name(options->status));
+    if (status == STATUS_EXCESSIVE && pool->max_time_us <= 0 && pool->max_workspace < 0)
+        return error_set(error, ERROR_INPUT, "--status excessive needs --max-time or --max-workspace");
+    return true;
+}
+
+static bool read_grown_key(const char *word, struct bisect_options *options, struct error *error)
+{
+    int key = strcasecmp(word, "spatial") == 0 ? KEY_IN : vocabulary_find(&key_vocabulary, word);
+    if (key < KEY_N || key > KEY_DILATION)
+        return error_set(error, ERROR_INPUT,
+                         "--grow takes n, c, k, groups, in, filter, pad, stride or dilation, not '%s'",
+                         excerpt_of(word).text);
+    options->goal = GOAL_GROWTH;
+    options->grown = (enum key)key;
+    return true;
+}
+
+static bool read_versions(const char *list, struct request *request, struct error *error)
+{
+    char *rest = request->folder_list = memory_copy_string(list);
+    for (const char *folder; (folder = strsep(&rest, ","));) {
+        struct stat status;
+        if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
+            return error_set(error, ERROR_INPUT, "--across: '%s' is not a folder", folder);
+        ARRAY_PUSH(&request->folders, folder);
+    }
+    if (request->folders.count < 2)
+        return error_set(error, ERROR_INPUT, "--across needs two or more folders, parted by commas");
+    if (request->options.rig.cudnn)
+        return error_set(error, ERROR_INPUT, "--across names the cuDNN folders, so leave out --cudnn");
+    request->options.goal = GOAL_VERSION;
+    request->options.versions = (struct rig_words){request->folders.items, request->folders.count};
+    return true;
+}
+
+static bool read_goal(const struct arguments *arguments, struct request *request, struct error *error)
+{
+    const char *grow = option_string(arguments, "grow"), *across = option_string(arguments, "across");
+    bool only = option_given(arguments, "only");
+    if (only + (grow != NULL) + (across != NULL) > 1)
+        return error_set(error, ERROR_INPUT, "give only one of --only, --grow and --across");
+    if (grow && option_given(arguments, "finding"))
+        return error_set(error, ERROR_INPUT, "--grow starts from a passing case, not a finding");
+    if (only)
+        request->options.goal = option_integer(arguments, "only") == 0 ? GOAL_BATCH : GOAL_SPATIAL;
+    return grow ? read_grown_key(grow, &request->options, error)
+                : !across || read_versions(across, request, error);
+}
+
+static bool read_finding(int64_t id, struct request *request, struct error *error)
+{
+    struct bisect_options *options = &request->options;
+    const struct finding *finding = &request->finding;
+    struct store *store = store_open(options->rig.database ? options->rig.database : STORE_DEFAULT_PATH,
+                                     STORE_READ, error);
+    bool found = store && store_read_finding(store, id, &request->finding, error);
+    store_close(store);
+    if (!found)
+        return false;
+    if (strcmp(finding->family.name, PLAN_COMPANY) == 0)
+        return error_set(error, ERROR_INPUT,
+                         "finding %lld failed only in company, so it has no one case to shrink",
+                         (long long)id);
+    if (options->status == STATUS_PASS)
+        options->status = finding->status;
+    options->finding = finding;
+    ARRAY_PUSH(&request->cases.cases, (struct input_case){.conv = finding->example, .data_named = true});
+    return true;
+}
+
+static bool read_cases(const struct arguments *arguments, struct request *request, struct error *error)
+{
+    if (option_given(arguments, "finding") == (arguments->words.count > 0))
+        return error_set(error, ERROR_INPUT, "give a case as words or a file, or else --finding ID");
+    if (arguments->words.count == 0)
+        return read_finding(option_integer(arguments, "finding"), request, error);
+    if (!inputs_load(&request->inputs, arguments->words.count, arguments->words.items,
+                     INPUTS_REQUIRED, error) ||
+        !inputs_expand(&request->inputs, LAB_CASES_MAX, &request->cases, error))
+        return false;
+    inputs_print_notes(&request->inputs, stderr);
+    return true;
+}
+
+static int run_bisect(const struct arguments *arguments, struct error *error)
+{
+    struct request request = {.options = {
+        .seconds = option_number(arguments, "for"),
+        .max_hangs = (int)option_integer(arguments, "max-hangs"),
+        .folder = option_string(arguments, "output"),
+    }};
+    bool understood = rig_options_read(arguments, &request.options.rig, error) &&
+                      read_status(arguments, &request.options, error) &&
+                      read_goal(arguments, &request, error) && read_cases(arguments, &request, error);
+    int status = understood ? bisect_run(&request.options, &request.cases, error) : (int)error->kind;
+    free(request.cases.cases.items);
+    inputs_free(&request.inputs);
+    free(request.folders.items);
+    free(request.folder_list);
+    return status;
+}
+
+const struct command bisect_command = {
+    .name = "bisect",
+    .usage = "WORDS|FILE|--finding ID [OPTION]...",
+    .summary = "shrink a failure to its smallest case, and write a reproducer",
+    .description =
+        "Takes the failure with the worst reach, unless --plans or --status chooses another, and "
+        "shrinks every key while that op, family and status stay the same. Then says which keys "
+        "matter, and which workarounds it saw pass. The last line of standard output is the "
+        "resulting case; when interrupted, the best so far.\n\n"
+        "Exits with 1 if the failure does not reproduce.",
+    .example = "convfuzz bisect --finding 3 -o repro\n"
+               "convfuzz bisect error.txt --only batch\n"
+               "convfuzz bisect op=fwd c=64 k=64 in=56x56 filter=3 --grow n --plans default",
+    .max_words = WORDS_ANY,
+    .groups = {{NULL, bisect_specs}, DEVICE_GROUP, TRIAL_GROUP, RUN_GROUP},
+    .run = run_bisect,
+};
