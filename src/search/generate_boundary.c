@@ -268,6 +268,6 @@ bool generate_large(struct random *random, struct conv_case *conv)
         if (draw_chance(random, 35))
             aim.target += random_below(random, aim.target);
     }
-    double seconds = draw_chance(random, 60) ? 6 : 30;
+    double seconds = aim.measure != MEASURE_SIZE && draw_chance(random, 60) ? 6 : 30;
     return pursue(random, &aim, (struct allowance){side_max, seconds, true}, conv);
 }

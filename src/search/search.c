@@ -2,11 +2,11 @@
 
 #include "search/cost.h"
 #include "search/stream.h"
+#include "search/tier_list.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     STEPS_A_CALL = 4096,
@@ -240,57 +240,16 @@ void search_note_finding(struct search *search, const struct conv_case *conv,
     }
 }
 
-/* Steps through a list of names with commas between. Returns the length of the next, or 0. */
-static size_t next_name(const char **list)
-{
-    *list += strspn(*list, ", ");
-    return strcspn(*list, ", ");
-}
-
-static bool is_named(const struct tier *tier, const char *name, size_t length)
-{
-    return strlen(tier->name) == length && strncasecmp(tier->name, name, length) == 0;
-}
-
-static bool is_listed(const struct tier *tier, const char *list)
-{
-    for (size_t length; (length = next_name(&list)); list += length)
-        if (is_named(tier, list, length))
-            return true;
-    return false;
-}
-
-static bool check_names(const struct preset *preset, const char *list, struct error *error)
-{
-    for (size_t length; list && (length = next_name(&list)); list += length) {
-        bool known = false;
-        struct text names = {0}, name = {0};
-        for (size_t t = 0; t < preset->tiers.count; t++) {
-            known |= is_named(&preset->tiers.items[t], list, length);
-            text_printf(&names, "%s%s", t ? ", " : "", preset->tiers.items[t].name);
-        }
-        text_append_bytes(&name, list, length);
-        if (!known)
-            error_set(error, ERROR_INPUT, "no tier is named '%s'; the tiers are %s",
-                      excerpt_of(text_string(&name)).text, text_string(&names));
-        text_free(&names);
-        text_free(&name);
-        if (!known)
-            return false;
-    }
-    return true;
-}
-
 static bool open_sources(struct search *search, const struct preset *preset,
                          const struct search_options *options, struct error *error)
 {
-    if (!check_names(preset, options->tiers, error) ||
-        !check_names(preset, options->without, error))
+    if (!tier_list_check(preset, options->tiers, error) ||
+        !tier_list_check(preset, options->without, error))
         return false;
     for (size_t t = 0; t < preset->tiers.count; t++) {
         const struct tier *tier = &preset->tiers.items[t];
-        if ((options->tiers && !is_listed(tier, options->tiers)) ||
-            (options->without && is_listed(tier, options->without)))
+        if ((options->tiers && !tier_list_has(tier, options->tiers)) ||
+            (options->without && tier_list_has(tier, options->without)))
             continue;
         struct source source;
         bool ok = source_open(&source, tier, &search->options, error);

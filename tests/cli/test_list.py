@@ -154,7 +154,9 @@ def test_the_default_is_a_minute_of_smoke(convfuzz):
 def test_models_holds_real_layers(convfuzz, cases):
     assert (convfuzz.root / "corpus/models").read_text().count(", on ") >= 15
     lines = cases("models", "op=fwd", "dtype=f16", "layout=nhwc")
-    assert any("n=32 c=3 k=64 groups=1 in=224x224 filter=7x7 pad=3x3 stride=2x2" in x for x in lines)
+    assert any(
+        "n=32 c=3 k=64 groups=1 in=224x224 filter=7x7 pad=3x3 stride=2x2" in x for x in lines
+    )
 
 
 def test_only_presets_shrink_for_the_host(convfuzz, cases):
