@@ -128,34 +128,43 @@ bool case_reader_close(struct case_reader *reader, struct error *error)
     return sql_check(store, error);
 }
 
-bool case_reader_next(struct case_reader *reader, struct conv_case *conv)
+bool case_reader_next(struct case_reader *reader, struct case_entry *entry)
 {
     /* The plus keeps SQLite off the index by hash: in the order of ids the file is read from
      * front to back, and nothing is sorted. */
     if (!reader->cases)
         reader->cases = sql_query(reader->store,
-                                  "SELECT case_text FROM _cases WHERE +run = ?1 AND id BETWEEN"
+                                  "SELECT case_text, id, hash FROM _cases"
+                                  " WHERE +run = ?1 AND id BETWEEN"
                                   " (SELECT first_case FROM _run WHERE id = ?1) AND"
                                   " (SELECT max(+id) FROM _case WHERE run = ?1) ORDER BY id",
                                   SQL_INT(reader->run->id));
     reader->ended = reader->ended || !sql_row(reader->store, reader->cases);
     if (!reader->ended)
-        *conv = sql_case(reader->store, reader->cases, 0);
-    return !reader->ended && !reader->store->failed;
+        *entry =
+            (struct case_entry){reader, sqlite3_column_int64(reader->cases, 1),
+                                sqlite3_column_int64(reader->cases, 2), sql_text(reader->cases, 0)};
+    return !reader->ended;
+}
+
+struct conv_case case_reader_case(struct case_reader *reader)
+{
+    return sql_case(reader->store, reader->cases, 0);
 }
 
 /* 0 if the run lacks it. */
-static int64_t find_case(struct case_reader *reader, const struct conv_case *conv)
+static int64_t find_case(struct case_reader *reader, const struct case_entry *entry)
 {
-    struct case_text text = case_format(conv);
+    if (entry->reader == reader)
+        return entry->id;
     return sql_integer(reader->store,
                        "SELECT id FROM _cases WHERE run = ? AND hash = ? AND case_text = ?",
-                       SQL_INT(reader->run->id), SQL_INT(case_hash(conv)), SQL_TEXT(text.text));
+                       SQL_INT(reader->run->id), SQL_INT(entry->hash), SQL_TEXT(entry->text));
 }
 
-bool case_reader_has(struct case_reader *reader, const struct conv_case *conv)
+bool case_reader_has(struct case_reader *reader, const struct case_entry *entry)
 {
-    return find_case(reader, conv) != 0;
+    return find_case(reader, entry) != 0;
 }
 
 /* The id in that column, for a table of `count` rows. */
@@ -193,14 +202,18 @@ static bool read_jobs(struct case_reader *reader, int64_t case_id)
     return pinned;
 }
 
-/* See _trial in the schema. */
-static double read_measure(sqlite3_stmt *row, int column)
+/* Undoes rows_quantise. NULL reads as 0. */
+static double read_measure(sqlite3_value *value)
 {
-    if (sqlite3_column_type(row, column) != SQLITE_INTEGER)
-        return sqlite3_column_double(row, column);
-    int code = sqlite3_column_int(row, column);
-    int exponent = code / 1000 - 24;
-    return code % 1000 * pow(10, exponent);
+    static const double scales[] = {1e-24, 1e-23, 1e-22, 1e-21, 1e-20, 1e-19, 1e-18, 1e-17,
+                                    1e-16, 1e-15, 1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9,
+                                    1e-8,  1e-7,  1e-6,  1e-5,  1e-4,  1e-3,  1e-2,  1e-1};
+    int type = sqlite3_value_type(value);
+    if (type != SQLITE_INTEGER)
+        return type == SQLITE_NULL ? 0 : sqlite3_value_double(value);
+    unsigned code = (unsigned)sqlite3_value_int(value);
+    unsigned step = code / 1000;
+    return code % 1000 * (step < COUNT_OF(scales) ? scales[step] : pow(10, step - 24));
 }
 
 static int how_telling(const struct recorded_trial *trial)
@@ -242,13 +255,14 @@ static void read_trials(struct case_reader *reader, int64_t case_id, bool pinned
         trial.plan.reach = outcome->reach;
         trial.plan.build = outcome->build;
         if (status_judged(trial.status)) {
-            trial.finding = sqlite3_column_int64(row, 3);
+            sqlite3_value *error = sqlite3_column_value(row, 5);
+            trial.finding = trial.status == STATUS_PASS ? 0 : sqlite3_column_int64(row, 3);
             trial.workspace_bytes = sqlite3_column_int64(row, 4);
-            trial.compared = sqlite3_column_type(row, 5) != SQLITE_NULL;
-            trial.error = read_measure(row, 5);
-            trial.bound = read_measure(row, 6);
-            trial.time_us = read_measure(row, 7);
-            trial.spread_us = trial.time_us > 0 ? read_measure(row, 8) : 0;
+            trial.compared = sqlite3_value_type(error) != SQLITE_NULL;
+            trial.error = read_measure(error);
+            trial.bound = read_measure(sqlite3_column_value(row, 6));
+            trial.time_us = read_measure(sqlite3_column_value(row, 7));
+            trial.spread_us = trial.time_us > 0 ? read_measure(sqlite3_column_value(row, 8)) : 0;
         }
         add_trial(reader, &trial, pinned);
     }
@@ -301,10 +315,10 @@ static void make_parts(struct case_reader *reader, bool pinned)
     }
 }
 
-struct case_record case_reader_read(struct case_reader *reader, const struct conv_case *conv)
+struct case_record case_reader_read(struct case_reader *reader, const struct case_entry *entry)
 {
     reader->finished.count = reader->jobs.count = reader->trials.count = reader->parts.count = 0;
-    int64_t case_id = find_case(reader, conv);
+    int64_t case_id = find_case(reader, entry);
     if (case_id == 0)
         return (struct case_record){0};
     bool pinned = read_jobs(reader, case_id);

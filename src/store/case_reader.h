@@ -13,11 +13,21 @@ struct case_reader;
 struct case_reader *case_reader_open(struct store *store, const struct run *run);
 bool case_reader_close(struct case_reader *reader, struct error *error);
 
+/* A case of some run, still as it is stored, for that is all that another run needs to find it. */
+struct case_entry {
+    struct case_reader *reader; /* that yielded it; the text lasts until that yields the next */
+    int64_t id;
+    int64_t hash;
+    const char *text;
+};
+
 /* Yields the run's cases in the order in which they were chosen. False after the last. */
-bool case_reader_next(struct case_reader *reader, struct conv_case *conv);
+bool case_reader_next(struct case_reader *reader, struct case_entry *entry);
 
-/* Whether the run chose that case. */
-bool case_reader_has(struct case_reader *reader, const struct conv_case *conv);
+/* The case of the entry that was yielded last. */
+struct conv_case case_reader_case(struct case_reader *reader);
 
-/* Any case may be asked for. The record lasts until the next call of this function. */
-struct case_record case_reader_read(struct case_reader *reader, const struct conv_case *conv);
+/* These two take the entries of any reader. The first says whether the run chose the case; the
+ * record of the second lasts until its next call. */
+bool case_reader_has(struct case_reader *reader, const struct case_entry *entry);
+struct case_record case_reader_read(struct case_reader *reader, const struct case_entry *entry);

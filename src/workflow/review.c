@@ -39,26 +39,48 @@ void review_close(struct review *review)
     }
 }
 
+/* Returns how many of them NEW was seen to have too. */
+static int64_t add_cases_of_old(struct diff *diff, struct case_reader *old, struct case_reader *new)
+{
+    int64_t shared = 0;
+    for (struct case_entry entry; case_reader_next(old, &entry);) {
+        struct conv_case conv = case_reader_case(old);
+        if (!diff_wants_case(diff, &conv))
+            continue;
+        struct case_record records[] = {case_reader_read(old, &entry),
+                                        case_reader_read(new, &entry)};
+        diff_add_case(diff, &conv, records);
+        shared += records[SIDE_NEW].part_count > 0;
+    }
+    return shared;
+}
+
+static void add_cases_only_in_new(struct diff *diff, struct case_reader *old,
+                                  struct case_reader *new)
+{
+    for (struct case_entry entry; case_reader_next(new, &entry);) {
+        if (case_reader_has(old, &entry))
+            continue;
+        struct conv_case conv = case_reader_case(new);
+        if (diff_wants_case(diff, &conv))
+            diff_add_case(diff, &conv, (struct case_record[]){{0}, case_reader_read(new, &entry)});
+    }
+}
+
 bool review_diff(struct review *review, const struct diff_options *options, struct error *error)
 {
     struct diff *diff = &review->diff;
     struct case_reader *old = case_reader_open(review->stores[SIDE_OLD], &review->runs[SIDE_OLD]);
     struct case_reader *new = case_reader_open(review->stores[SIDE_NEW], &review->runs[SIDE_NEW]);
+    struct run_counts counts;
     diff_begin(diff, &review->runs[SIDE_OLD], &review->runs[SIDE_NEW], options);
-
-    struct conv_case conv;
-    while (case_reader_next(old, &conv))
-        if (diff_wants_case(diff, &conv))
-            diff_add_case(
-                diff, &conv,
-                (struct case_record[]){case_reader_read(old, &conv), case_reader_read(new, &conv)});
-    while (case_reader_next(new, &conv))
-        if (diff_wants_case(diff, &conv) && !case_reader_has(old, &conv))
-            diff_add_case(diff, &conv, (struct case_record[]){{0}, case_reader_read(new, &conv)});
-
+    bool read =
+        store_read_counts(review->stores[SIDE_NEW], review->runs[SIDE_NEW].id, &counts, error);
+    if (read && add_cases_of_old(diff, old, new) < counts.cases)
+        add_cases_only_in_new(diff, old, new);
     diff_finish(diff);
-    bool old_read = case_reader_close(old, error);
-    return case_reader_close(new, error) && old_read;
+    read = case_reader_close(old, error) && read;
+    return case_reader_close(new, error) && read;
 }
 
 static bool read_page(struct store *store, struct page *page, struct error *error)
@@ -68,9 +90,9 @@ static bool read_page(struct store *store, struct page *page, struct error *erro
     bool read = store_read_counts(store, page->run->id, &page->counts, error) &&
                 store_read_findings(store, page->run->id, &page->findings, error) &&
                 store_read_family_counts(store, page->run->id, &page->families, error);
-    struct conv_case conv;
-    while (read && case_reader_next(reader, &conv)) {
-        struct case_record record = case_reader_read(reader, &conv);
+    for (struct case_entry entry; read && case_reader_next(reader, &entry);) {
+        struct conv_case conv = case_reader_case(reader);
+        struct case_record record = case_reader_read(reader, &entry);
         survey_add_case(&page->survey, &conv, &record);
     }
     survey_finish(&page->survey);
