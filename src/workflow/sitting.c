@@ -13,6 +13,8 @@
 #define CONFIRM_PAUSE_SECONDS 15.0
 enum { CONFIRM_BATCH = 8 };
 
+#define SAVE_DEVICES_SECONDS 5.0
+
 /* What a run may take past its budget, as a share of it within bounds in seconds: for the jobs in
  * flight, and then for the reruns that are still due. */
 struct allowance {
@@ -33,6 +35,7 @@ struct sitting {
     double origin;   /* when the run would have begun, had it been one sitting */
     double deadline; /* 0: none */
     double batch_began, next_batch;
+    double next_save;
     bool closing;     /* the sweep is over, and only reruns are left */
     bool feed_failed; /* `next` has no way to say so, and leaves it to `tick` */
     struct error feed_error;
@@ -221,6 +224,11 @@ static bool tick(void *context, struct error *error)
     pace_reruns(sitting, now);
     progress_update(&sitting->progress, &sitting->state, now);
     save_place(sitting);
+    if (now >= sitting->next_save) {
+        sitting->next_save = now + SAVE_DEVICES_SECONDS;
+        if (!rig_save(sitting->rig, error))
+            return false;
+    }
     return store_verdicts(sitting, error) && recorder_tick(sitting->rig->recorder, error);
 }
 

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct sweep {
     const struct sweep_options *options;
@@ -20,16 +19,6 @@ struct sweep {
     int64_t run;
     int64_t cut_short;
 };
-
-/* So that a file that is not ours is bad input even where there is no GPU. */
-static bool check_database(const char *path, struct error *error)
-{
-    if (access(path, F_OK) != 0)
-        return true;
-    struct store *store = store_open(path, STORE_CREATE, error);
-    store_close(store);
-    return store != NULL;
-}
 
 static bool check_plans(const struct rig_words *plans, struct error *error)
 {
@@ -204,8 +193,7 @@ static bool start(struct sweep *sweep, struct error *error)
     rig.pool.note_context = sweep->sitting;
     if (!check_plans(&rig.plans, error) ||
         !(options->preset ? open_search : open_replay)(sweep, error) ||
-        !check_database(rig.database, error) || !rig_open(&sweep->rig, &rig, error) ||
-        !(options->resumed ? resume : begin)(sweep, error))
+        !rig_open(&sweep->rig, &rig, error) || !(options->resumed ? resume : begin)(sweep, error))
         return false;
     sweep->run = recorder_run(sweep->rig.recorder);
     write_resume_command(sweep);
@@ -219,9 +207,8 @@ static bool start(struct sweep *sweep, struct error *error)
 static bool check_nothing_pending(struct sweep *sweep, struct error *error)
 {
     struct run_counts counts;
-    if (!pool_check_devices(sweep->rig.pool, error) && sweep->setup.feed.each_device)
+    if (sweep->setup.feed.each_device && !pool_check_devices(sweep->rig.pool, error))
         return false;
-    *error = (struct error){0};
     if (!recorder_flush(sweep->rig.recorder, error) ||
         !store_read_counts(sweep->rig.store, sweep->run, &counts, error))
         return false;
