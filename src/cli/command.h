@@ -13,10 +13,10 @@ enum { WORDS_ANY = -1 };
 
 struct command {
     const char *name;
-    const char *usage;       /* what follows the name, such as "OLD NEW [OPTION]..." */
-    const char *summary;     /* a phrase in lower case, for the list of commands */
-    const char *description; /* sentences, which help wraps; "\n\n" parts paragraphs */
-    const char *example;     /* whole command lines, parted by "\n"; a "# comment" may be one */
+    const char *usage;        /* what follows the name, such as "OLD NEW [OPTION]..." */
+    const char *summary;      /* a phrase in lower case, for the list of commands */
+    const char *description;  /* sentences, which help wraps; "\n\n" parts paragraphs */
+    const char *example;      /* whole command lines, parted by "\n"; a "# comment" may be one */
     int min_words, max_words; /* how many arguments that are not options; or WORDS_ANY */
     struct option_group groups[OPTION_GROUPS_MAX];
 

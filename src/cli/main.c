@@ -12,7 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-
 enum { EXIT_SIGNAL_BASE = 128 };
 
 static void prepare_process(void)
@@ -107,4 +106,7 @@ int main(int argc, char **argv)
     return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : status;
 }
 
-const struct command *const wanted[] = {&sweep_command, &list_command, &import_command, &capture_command, &check_command, &bisect_command, &query_command, &diff_command, &report_command, &merge_command, &prune_command, &doctor_command};
+const struct command *const wanted[] = {&sweep_command,   &list_command,  &import_command,
+                                        &capture_command, &check_command, &bisect_command,
+                                        &query_command,   &diff_command,  &report_command,
+                                        &merge_command,   &prune_command, &doctor_command};

@@ -142,8 +142,8 @@ static bool take_code(struct arguments *arguments, int code, const char *command
         return error_set(error, ERROR_INPUT, "--%s takes no value", value->spec->name);
 
     /* `--name --db x` has lost a value; `--name=--db` says what it means. */
-    bool swallows_option = optarg && strncmp(optarg, "--", 2) == 0 && !strchr(word, '=') &&
-                           !strchr(optarg, ' ');
+    bool swallows_option =
+        optarg && strncmp(optarg, "--", 2) == 0 && !strchr(word, '=') && !strchr(optarg, ' ');
     if (code == ':' || swallows_option)
         return refuse_missing(value->spec, error);
     value->given = true;

@@ -8,10 +8,10 @@
 #include <stdint.h>
 
 enum option_type {
-    OPTION_FLAG,     /* takes no value */
-    OPTION_STRING,   /* not empty; the last one given counts */
-    OPTION_STRINGS,  /* may be repeated */
-    OPTION_CHOICE,   /* one of the words of `value_name`, such as "table|csv|json" */
+    OPTION_FLAG,    /* takes no value */
+    OPTION_STRING,  /* not empty; the last one given counts */
+    OPTION_STRINGS, /* may be repeated */
+    OPTION_CHOICE,  /* one of the words of `value_name`, such as "table|csv|json" */
     OPTION_INTEGER,
     OPTION_NUMBER,   /* a trailing % is allowed, and ignored */
     OPTION_DURATION, /* 250ms, 90s, 1h30m; in seconds, which a bare number is too */

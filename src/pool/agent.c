@@ -106,6 +106,13 @@ void agent_dismiss(struct agent *agent)
         kill_worker(agent);
 }
 
+void agent_abandon(struct agent *agent)
+{
+    agent_dismiss(agent);
+    agent->end = END_DISMISSED;
+    agent->posted = 0;
+}
+
 void agent_watch(struct agent *agent, double elapsed)
 {
     if (agent->state == AGENT_ABSENT)
@@ -260,7 +267,7 @@ static enum agent_event listen_to(struct agent *agent, struct task **finished)
             begin_ending(agent, END_FAULT);
             channel_close(channel);
         } else if (event == CHANNEL_GARBLED || !hear(agent, &message, finished)) {
-            end_with_fault(agent, FAULT_CRASH, "corrupt worker",
+            end_with_fault(agent, FAULT_GARBLED, "corrupt worker",
                            "the worker sent nonsense, so its memory is damaged");
             channel_close(channel);
         } else if (message.type == MESSAGE_READY) {
@@ -278,8 +285,8 @@ enum agent_event agent_poll(struct agent *agent, struct task **finished)
         return AGENT_QUIET;
 
     /* Death is noted before listening, so that all that it said is heard before it is judged. */
-    bool dead = agent->process.pid == 0 ||
-                (agent->state == AGENT_ENDING && process_reap(&agent->process));
+    bool dead =
+        agent->process.pid == 0 || (agent->state == AGENT_ENDING && process_reap(&agent->process));
     enum agent_event event = listen_to(agent, finished);
     if (event != AGENT_QUIET)
         return event;

@@ -69,5 +69,8 @@ enum agent_event agent_poll(struct agent *agent, struct task **finished);
 /* Lets an idle worker exit, and kills a busy one. */
 void agent_dismiss(struct agent *agent);
 
+/* Dismisses it, and forgets any fault and what it was sent, so that its tasks can be taken. */
+void agent_abandon(struct agent *agent);
+
 /* Frees any tasks that are left, and leaves it absent. */
 void agent_free(struct agent *agent);

@@ -13,7 +13,8 @@ static bool is_in_a_plan(const struct suspect *suspect)
 static int suspicion(const struct suspect *suspect)
 {
     static const int of_phase[] = {
-        [PHASE_IDLE] = 0, [PHASE_LOAD] = 1, [PHASE_PREPARE] = 2, [PHASE_BUILD] = 3, [PHASE_EXECUTE] = 4,
+        [PHASE_IDLE] = 0,  [PHASE_LOAD] = 1,    [PHASE_PREPARE] = 2,
+        [PHASE_BUILD] = 3, [PHASE_EXECUTE] = 4,
     };
     bool executing = suspect->phase == PHASE_EXECUTE;
     return of_phase[suspect->phase] + (executing && suspect->plan.build == BUILD_RUNTIME) +
@@ -53,7 +54,8 @@ struct ruling blame_fault(struct blame *blame, const struct fault *fault)
         const struct suspect *suspect = &fault->suspects[0];
         if (suspect->phase == PHASE_LOAD)
             return (struct ruling){.kind = RULING_DEVICE};
-        return conclude(blame, is_in_a_plan(suspect) ? RULING_GUILTY : RULING_OURS, suspect);
+        bool guilty = is_in_a_plan(suspect) && fault->kind != FAULT_GARBLED;
+        return conclude(blame, guilty ? RULING_GUILTY : RULING_OURS, suspect);
     }
     *blame = (struct blame){.open = true, .fault = *fault};
     qsort(blame->fault.suspects, fault->suspect_count, sizeof *fault->suspects, compare_suspects);

@@ -12,9 +12,10 @@
 #include <stddef.h>
 
 enum fault_kind {
-    FAULT_CRASH,  /* it died, lost its context, or sent nonsense */
+    FAULT_CRASH, /* it died, or lost its context */
     FAULT_HANG,
-    FAULT_KILLED, /* by SIGKILL from elsewhere, which is how Linux ends a shortage of memory */
+    FAULT_GARBLED, /* it sent nonsense and went on, so its board no longer shows the cause */
+    FAULT_KILLED,  /* by SIGKILL from elsewhere, which is how Linux ends a shortage of memory */
 };
 
 /* A lane that had a job. */

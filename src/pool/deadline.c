@@ -28,7 +28,8 @@ static double execution_seconds(const struct pace *pace, const struct conv_case 
     double terms = (double)case_reduction_length(conv);
     double outputs = (double)case_shape(conv, case_output(conv)).elements;
     return MAX(case_work(conv), outputs * terms) / pace->multiply_adds_per_second +
-           (double)case_tensor_bytes(conv) / pace->bytes_per_second + terms * pace->seconds_per_term;
+           (double)case_tensor_bytes(conv) / pace->bytes_per_second +
+           terms * pace->seconds_per_term;
 }
 
 double deadline_work_seconds(enum target_kind target, const struct step *step)

@@ -41,10 +41,9 @@ void dispatch_enqueue(struct pool *pool, struct station *station, struct task *t
 
 void dispatch_requeue(struct pool *pool, struct station *station, struct task *task)
 {
-    /* A crash is stored under the device that ran the rest of its job, so they stay together. */
-    task_list *list = task->convicted && !station->public.retired
-                          ? &station->queues[queue_of(pool, task)]
-                          : list_for(pool, station, task);
+    /* A crash is stored under the device that finishes its job, so that job cannot move. */
+    task->pinned |= task->convicted;
+    task_list *list = list_for(pool, station, task);
     if (list)
         task_list_put_first(list, task);
     else if (task->convicted)

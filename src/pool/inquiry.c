@@ -4,7 +4,11 @@
 #include <string.h>
 
 static const char *const fault_nouns[] = {
-    [FAULT_CRASH] = "crash", [FAULT_HANG] = "hang", [FAULT_KILLED] = "kill"};
+    [FAULT_CRASH] = "crash",
+    [FAULT_HANG] = "hang",
+    [FAULT_GARBLED] = "corruption",
+    [FAULT_KILLED] = "kill",
+};
 
 /* The name under which the part of a job that never ran is stored. */
 static const char *remainder_name(const struct task *task)
@@ -15,7 +19,8 @@ static const char *remainder_name(const struct task *task)
 void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task)
 {
     if (!task->complete)
-        task_add_marker(task, remainder_name(task), "the rest of the case was not run after a fault");
+        task_add_marker(task, remainder_name(task),
+                        "the rest of the case was not run after a fault");
     pool_report(pool, station, task);
 }
 
@@ -50,7 +55,8 @@ static void convict(struct pool *pool, struct station *station, struct task *tas
     struct trial trial = trial_of_fault(&suspect->plan, fault);
     string_copy(trial.error_class, sizeof trial.error_class, fault->error_class);
     snprintf(trial.detail, sizeof trial.detail, "%s%.*s",
-             suspect->phase == PHASE_BUILD ? "while planning: " : "", DETAIL_MAX - 32, fault->detail);
+             suspect->phase == PHASE_BUILD ? "while planning: " : "", DETAIL_MAX - 32,
+             fault->detail);
     if (fault->kind == FAULT_KILLED) {
         trial = trial_make(&suspect->plan, STATUS_OOM);
         string_copy(trial.detail, sizeof trial.detail, "the system killed the worker");
@@ -62,8 +68,11 @@ static void convict(struct pool *pool, struct station *station, struct task *tas
     bool again = task_has_settled(task, trial.plan.name);
     if (!again)
         add_failure(task, &trial);
+    size_t rules = quarantine_count(&pool->quarantine);
     if (pool->options.quarantine)
         quarantine_convict(&pool->quarantine, &task->job.conv, &trial);
+    if (quarantine_count(&pool->quarantine) > rules)
+        task->quarantine_caused = quarantine_count(&pool->quarantine);
     if (again || pool->hung || strcmp(task->job.plan, trial.plan.name) == 0)
         inquiry_report_unfinished(pool, station, task);
     else
@@ -96,7 +105,8 @@ static void describe_company(const struct station *station, const struct task *a
                     suspect->plan.name[0] ? suspect->plan.name : "no plan");
         if (suspect->plan_count > 1)
             text_printf(&entry, " and %d more", suspect->plan_count - 1);
-        text_printf(&entry, " of %s", task == accused ? "this case" : case_format(&task->job.conv).text);
+        text_printf(&entry, " of %s",
+                    task == accused ? "this case" : case_format(&task->job.conv).text);
         bool fits = text.length + entry.length < DETAIL_MAX - 32;
         if (fits)
             text_append(&text, entry.data);
@@ -126,15 +136,17 @@ static void record_company(struct pool *pool, struct station *station,
               station->public.device, fault_nouns[fault->kind]);
     add_failure(accused, &trial);
 
-    for (size_t i = 0; i < station->suspects.count; i++) {
-        struct task *task = station->suspects.items[i];
-        if (tried)
-            task_add_marker(task, PLAN_COMPANY, "in flight at a fault that nothing causes alone");
-        else if (task == accused && pool->options.quarantine) /* before it stalls another device */
-            quarantine_add(&pool->quarantine, case_format(&task->job.conv).text, true);
+    if (tried) {
+        for (size_t i = 0; i < station->suspects.count; i++)
+            task_add_marker(station->suspects.items[i], PLAN_COMPANY,
+                            "in flight at a fault that nothing causes alone");
+        return;
     }
-    if (!tried && (pool->hung || !station->public.retired))
-        inquiry_report_unfinished(pool, station, task_list_remove(&station->suspects, accused));
+    if (pool->options.quarantine) {
+        quarantine_add(&pool->quarantine, case_format(&accused->job.conv).text, true);
+        accused->quarantine_caused = quarantine_count(&pool->quarantine);
+    }
+    inquiry_report_unfinished(pool, station, task_list_remove(&station->suspects, accused));
 }
 
 /* Acts on a ruling that ends an inquiry without a culprit. */
@@ -142,6 +154,9 @@ static void close_unsolved(struct pool *pool, struct station *station, const str
 {
     if (ruling->kind == RULING_COMPANY)
         record_company(pool, station, &ruling->suspect);
+    else
+        pool_note(pool, "device %d: the %s was not reproduced, and nothing is blamed for it",
+                  station->public.device, fault_nouns[station->blame.fault.kind]);
     release_suspects(pool, station);
     pool_publish_quarantine(pool);
 }
@@ -152,9 +167,7 @@ void inquiry_give_up(struct pool *pool, struct station *station)
         return;
     struct agent *agent = &station->agents[ROLE_REGULAR];
     if (agent->tasks.count > 0) {
-        agent_dismiss(agent);
-        agent->end = END_DISMISSED;
-        agent->posted = 0;
+        agent_abandon(agent);
         task_list_put_first(&station->suspects, task_list_take_first(&agent->tasks));
     }
     struct ruling ruling = blame_give_up(&station->blame);
@@ -221,6 +234,8 @@ void inquiry_hear_fault(struct pool *pool, struct station *station, enum role ro
     struct agent *agent = &station->agents[role];
     const struct fault *fault = &agent->fault;
     station->public.faults++;
+    if (pool->hung) /* on another device, a moment ago */
+        return;
     pool->hung |= fault->kind == FAULT_HANG && pool->options.stop_on_hang;
     note_isolation(agent);
 
@@ -241,4 +256,32 @@ void inquiry_hear_fault(struct pool *pool, struct station *station, enum role ro
             strike(pool, station, fault);
         pool_publish_quarantine(pool);
     }
+}
+
+/* An interrupted run is resumed, and then meets its crashes again with the rest of their cases.
+ * It will not meet what has been quarantined. */
+static void report_convicted(struct pool *pool, struct station *station, task_list *tasks,
+                             bool resumable)
+{
+    for (size_t i = tasks->count; i-- > 0;) {
+        struct task *task = tasks->items[i];
+        if (task->convicted && (!resumable || task->quarantine_caused > 0))
+            inquiry_report_unfinished(pool, station, task_list_remove(tasks, task));
+    }
+}
+
+void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome)
+{
+    bool resumable = outcome == POOL_INTERRUPTED || outcome == POOL_FAILED;
+    if (outcome == POOL_TIME_UP)
+        inquiry_give_up(pool, station);
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        struct agent *agent = &station->agents[role];
+        if (agent->tasks.count > 0)
+            agent_abandon(agent);
+        report_convicted(pool, station, &agent->tasks, resumable);
+    }
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        report_convicted(pool, station, &station->queues[queue], resumable);
+    report_convicted(pool, station, &station->suspects, resumable);
 }

@@ -82,7 +82,8 @@ static void add_roots(root_list *roots, const char *variable, const char *marker
 
 static bool find_anywhere(const char *library, struct cudnn_folder *folder)
 {
-    static const char *const system_roots[] = {"/usr/local", "/usr", "/usr/local/cuda", "/opt/cuda"};
+    static const char *const system_roots[] = {"/usr/local", "/usr", "/usr/local/cuda",
+                                               "/opt/cuda"};
     root_list roots = {0};
     add_roots(&roots, "VIRTUAL_ENV", "", "");
     add_roots(&roots, "CONDA_PREFIX", "", "");
@@ -111,9 +112,11 @@ static bool locate_requested(const char *requested, struct cudnn_folder *folder,
         return error_set(error, ERROR_INPUT, "--cudnn %s: %s", requested, strerror(errno));
     if (!find_under(requested, CUDNN_LIBRARY, folder)) {
         bool other = find_under(requested, "libcudnn.so.*", folder);
-        return error_set(error, ERROR_UNABLE, "--cudnn %s: %s; name a folder that holds %s, or run "
-                         "scripts/fetch-cudnn", requested,
-                         other ? "that cuDNN is not version 9" : "no cuDNN there", CUDNN_LIBRARY);
+        return error_set(error, ERROR_UNABLE,
+                         "--cudnn %s: %s; name a folder that holds %s, or run "
+                         "scripts/fetch-cudnn",
+                         requested, other ? "that cuDNN is not version 9" : "no cuDNN there",
+                         CUDNN_LIBRARY);
     }
     if (strpbrk(folder->path, ":;"))
         return error_set(error, ERROR_INPUT,

@@ -40,6 +40,7 @@ void pool_report(struct pool *pool, const struct station *station, struct task *
     const struct job_source *source = pool->source;
     struct error error;
     task->result.device = station->public.device;
+    pool->quarantine_listed = MAX(pool->quarantine_listed, task->quarantine_caused);
     if (source && !pool->failed &&
         !source->finished(source->context, &task->job, &task->result, &error))
         pool_fail(pool, &error);
@@ -48,14 +49,14 @@ void pool_report(struct pool *pool, const struct station *station, struct task *
 
 const char *pool_quarantine_rule(const struct pool *pool, size_t position)
 {
-    return position < quarantine_count(&pool->quarantine)
-               ? interner_key(&pool->quarantine.rules, position)
-               : NULL;
+    return position < pool->quarantine_listed ? interner_key(&pool->quarantine.rules, position)
+                                              : NULL;
 }
 
 void pool_publish_quarantine(struct pool *pool)
 {
-    for (const char *rule; (rule = pool_quarantine_rule(pool, pool->quarantine_posted));) {
+    while (pool->quarantine_posted < quarantine_count(&pool->quarantine)) {
+        const char *rule = interner_key(&pool->quarantine.rules, pool->quarantine_posted);
         pool_note(pool, "quarantined for this run: %s", rule);
         bool binds_fresh = pool->quarantine.binds_fresh.items[pool->quarantine_posted++];
         for (size_t i = 0; i < pool->stations.count; i++)
@@ -70,6 +71,7 @@ void pool_publish_quarantine(struct pool *pool)
 void pool_quarantine(struct pool *pool, const char *rule)
 {
     quarantine_add(&pool->quarantine, rule, true);
+    pool->quarantine_listed = quarantine_count(&pool->quarantine);
     pool_publish_quarantine(pool);
 }
 
@@ -88,7 +90,8 @@ static void await_workers(struct pool *pool)
         agent_flush(agent);
         struct process *process = &agent->process;
         bool blocked = agent_is_alive(agent) && !channel_is_flushed(&process->channel);
-        fds[count][0] = (struct pollfd){process->channel.fd, blocked ? POLLIN | POLLOUT : POLLIN, 0};
+        fds[count][0] =
+            (struct pollfd){process->channel.fd, blocked ? POLLIN | POLLOUT : POLLIN, 0};
         fds[count][1] = (struct pollfd){process->output, POLLIN, 0};
         processes[count++] = process;
         if (agent->state == AGENT_ENDING)
@@ -306,8 +309,8 @@ bool pool_check_devices(const struct pool *pool, struct error *error)
     for (size_t i = 0; i < pool->stations.count; i++) {
         const struct station *station = pool->stations.items[i];
         if (station->public.retired)
-            return error_set(error, ERROR_UNABLE, "device %d was retired: %s", station->public.device,
-                             station->public.retirement.message);
+            return error_set(error, ERROR_UNABLE, "device %d was retired: %s",
+                             station->public.device, station->public.retirement.message);
     }
     return true;
 }
@@ -358,32 +361,12 @@ static enum pool_outcome run_loop(struct pool *pool, double until)
     }
 }
 
-static void report_convicted(struct pool *pool, struct station *station, task_list *tasks)
+static void wind_up(struct pool *pool, enum pool_outcome outcome)
 {
-    for (size_t i = tasks->count; i-- > 0;)
-        if (tasks->items[i]->convicted)
-            inquiry_report_unfinished(pool, station, task_list_remove(tasks, tasks->items[i]));
-}
+    for (size_t i = 0; i < pool->stations.count; i++)
+        inquiry_wind_up(pool, pool->stations.items[i], outcome);
 
-/* After an interrupt the run will be resumed, and meet its faults again. Otherwise those that
- * were found are reported now, or they would be lost. */
-static void wind_up(struct pool *pool, bool final)
-{
-    for (size_t i = 0; i < pool->stations.count; i++) {
-        struct station *station = pool->stations.items[i];
-        if (!final)
-            continue;
-        if (pool->hung && station->blame.open) /* only the first hang is recorded */
-            station_drop_tasks(station);
-        inquiry_give_up(pool, station);
-        for (int role = 0; role < ROLE_COUNT; role++) {
-            if (station->agents[role].tasks.count > 0)
-                agent_dismiss(&station->agents[role]);
-            report_convicted(pool, station, &station->agents[role].tasks);
-        }
-        for (int queue = 0; queue < QUEUE_COUNT; queue++)
-            report_convicted(pool, station, &station->queues[queue]);
-    }
+    /* Apart, since the source may answer those results with more jobs for any device. */
     for (size_t i = 0; i < pool->stations.count; i++)
         station_drop_tasks(pool->stations.items[i]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
@@ -396,7 +379,7 @@ enum pool_outcome pool_run(struct pool *pool, const struct job_source *source, d
     pool->source = source;
     pool->failed = false;
     enum pool_outcome outcome = run_loop(pool, until);
-    wind_up(pool, outcome == POOL_TIME_UP || outcome == POOL_HUNG);
+    wind_up(pool, outcome);
     pool->source = NULL;
     if (!pool->failed)
         return outcome;

@@ -59,7 +59,7 @@ struct pool_device {
     struct environment environment; /* as its first worker found it; zeros if none ever started */
     bool started;
     bool retired;
-    struct error retirement; /* why */
+    struct error retirement;   /* why */
     int64_t peak_device_bytes; /* the most that any of its workers held */
     int64_t peak_host_bytes;
     int faults; /* workers lost to crashes and hangs */
@@ -79,7 +79,8 @@ int pool_lanes(const struct pool *pool, enum build build); /* of each worker */
 bool pool_check_devices(const struct pool *pool, struct error *error);
 
 /* Trials that match are `skipped` from now on. pool_quarantine_rule lists these and the pool's
- * own, in order, and returns NULL past the last; a resumed run hands them back. */
+ * own, in order, and returns NULL past the last; a resumed run hands them back. A rule is listed
+ * only once its cause has been reported, so a stored rule never hides an unstored hang. */
 void pool_quarantine(struct pool *pool, const char *rule);
 const char *pool_quarantine_rule(const struct pool *pool, size_t position);
 

@@ -20,7 +20,7 @@ static void post_setup(const struct pool *pool, struct agent *agent, int device,
         agent_post_rule(agent, options->rules[i].role, options->rules[i].text);
     for (size_t i = 0; i < pool->quarantine_posted; i++)
         if (role == ROLE_REGULAR || pool->quarantine.binds_fresh.items[i])
-            agent_post_rule(agent, RULE_QUARANTINE, pool_quarantine_rule(pool, i));
+            agent_post_rule(agent, RULE_QUARANTINE, interner_key(&pool->quarantine.rules, i));
 
     struct message_setup setup = {
         .target = options->target,
@@ -163,7 +163,8 @@ static void hear_end(struct pool *pool, struct station *station, enum role role,
     recall_tasks(pool, station, role);
 
     struct error error;
-    error_set(&error, ERROR_UNABLE, "its worker, process %d, cannot be killed; the GPU may need a reset",
+    error_set(&error, ERROR_UNABLE,
+              "its worker, process %d, cannot be killed; the GPU may need a reset",
               (int)agent->process.pid);
     agent_free(agent);
     if (unkillable)
@@ -200,12 +201,9 @@ void station_drop_tasks(struct station *station)
 {
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
-        if (agent->tasks.count > 0) {
-            agent_dismiss(agent);
-            agent->end = END_DISMISSED;
-        }
+        if (agent->tasks.count > 0)
+            agent_abandon(agent);
         task_list_free(&agent->tasks);
-        agent->posted = 0;
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         task_list_free(&station->queues[queue]);

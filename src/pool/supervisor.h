@@ -40,7 +40,8 @@ struct pool {
     ARRAY(struct station *) stations;
     task_list queues[QUEUE_COUNT]; /* for any device */
     struct quarantine quarantine;
-    size_t quarantine_posted;
+    size_t quarantine_posted; /* how many of its rules the workers have */
+    size_t quarantine_listed; /* and how many have had their cause reported */
     int64_t last_id;
     double last_watch;
 
@@ -103,6 +104,9 @@ void inquiry_hear_survivor(struct pool *pool, struct station *station, struct ta
 
 /* Ends any open inquiry untried. */
 void inquiry_give_up(struct pool *pool, struct station *station);
+
+/* At the end of a run, reports the faults of unfinished jobs that would otherwise be lost. */
+void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome);
 
 /* Reports a task that will not be finished, so that its failures are not lost. */
 void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task);

@@ -11,9 +11,10 @@ struct task {
     struct job job; /* as the source gave it */
     struct job_result result;
     bool pinned;
-    bool convicted;         /* the pool added a failing trial of its own */
-    bool complete;          /* an inquiry is holding it back from its source */
-    size_t quarantine_seen; /* how many rules there were when it was last sent */
+    bool convicted;           /* the pool added a failing trial of its own */
+    bool complete;            /* an inquiry is holding it back from its source */
+    size_t quarantine_seen;   /* how many rules there were when it was last sent */
+    size_t quarantine_caused; /* and after it last added to them; or 0 */
 };
 
 typedef ARRAY(struct task *) task_list;

@@ -15,7 +15,8 @@ static enum phase read_phase(const struct lane_slot *slot)
 static struct step follow_lane(struct lane_watch *lane, const struct lane_slot *slot,
                                const task_list *tasks, double elapsed)
 {
-    struct lane_watch now = {.since = slot->since, .job_id = slot->job_id, .phase = read_phase(slot)};
+    struct lane_watch now = {
+        .since = slot->since, .job_id = slot->job_id, .phase = read_phase(slot)};
     bool same_time = now.since == lane->since || isnan(now.since);
     if (same_time && now.job_id == lane->job_id && now.phase == lane->phase)
         lane->waited += elapsed;
@@ -54,7 +55,8 @@ bool watch_advance(struct watch *watch, const struct board *board, const task_li
             continue;
         lane->allowed = fmax(lane->allowed,
                              deadline_seconds(watch->target, &steps[i], &company, watch->timeout));
-        lane->honest = fmax(lane->honest, deadline_shared_seconds(watch->target, &steps[i], &company));
+        lane->honest =
+            fmax(lane->honest, deadline_shared_seconds(watch->target, &steps[i], &company));
         hung |= is_overdue(lane);
     }
     watch->silence = company.busy_lanes == 0 && tasks->count > 0 ? watch->silence + elapsed : 0;

@@ -31,10 +31,10 @@ struct rig {
     struct rule_list plans; /* empty: all */
     struct rule_list expected;
     struct pool *pool;
-    struct store *store;       /* these two from rig_begin or rig_resume on */
+    struct store *store; /* these two from rig_begin or rig_resume on */
     struct recorder *recorder;
-    int numbers[DEVICES_MAX];  /* in the run, of each device of the pool by position */
-    size_t quarantine_saved;   /* how many of the pool's rules the run has */
+    int numbers[DEVICES_MAX]; /* in the run, of each device of the pool by position */
+    size_t quarantine_saved;  /* how many of the pool's rules the run has */
 };
 
 /* Also calls interrupt_catch. The pool's notes go to standard error unless `pool.note` is set. */

@@ -1,0 +1,168 @@
+#include "base/text.h"
+#include "pool/blame.h"
+#include "pool/quarantine.h"
+#include "unit.h"
+
+static struct suspect suspect_in(int64_t job_id, enum phase phase, double waited)
+{
+    bool has_plan = phase == PHASE_BUILD || phase == PHASE_EXECUTE;
+    struct suspect suspect = {.job_id = job_id, .phase = phase, .waited = waited};
+    string_copy(suspect.plan.name, sizeof suspect.plan.name, has_plan ? "eng7_k2=1" : "");
+    return suspect;
+}
+
+/* Jobs 1 to 4, of which 3 is the likeliest, then 4, 2 and 1. */
+static struct blame inquiry_into(enum fault_kind kind, bool explained)
+{
+    struct fault fault = {
+        .kind = kind,
+        .explained = explained,
+        .suspects = {suspect_in(1, PHASE_IDLE, 9), suspect_in(2, PHASE_BUILD, 9),
+                     suspect_in(3, PHASE_EXECUTE, 2), suspect_in(4, PHASE_EXECUTE, 1)},
+        .suspect_count = 4,
+    };
+    struct blame blame = {0};
+    assert_int_equal(blame_fault(&blame, &fault).kind, RULING_INQUIRE);
+    return blame;
+}
+
+static struct ruling fault_of_one(struct blame *blame, enum fault_kind kind,
+                                  enum isolation isolation, enum phase phase)
+{
+    struct fault fault = {kind, isolation, .suspects = {suspect_in(4, phase, 0)},
+                          .suspect_count = 1};
+    return blame_fault(blame, &fault);
+}
+
+static struct ruling clear_everyone(struct blame *blame, bool quarantined)
+{
+    struct ruling ruling = {0};
+    while (blame->open)
+        ruling = blame_survived(blame, quarantined);
+    return ruling;
+}
+
+TEST(suspects_are_tried_likeliest_first_and_company_is_the_last_resort)
+{
+    struct blame blame = inquiry_into(FAULT_CRASH, false);
+    const int64_t order[] = {3, 4, 2, 1};
+    struct ruling ruling;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        assert_true(blame.open);
+        assert_int_equal(blame_next_job(&blame), order[i]);
+        ruling = blame_survived(&blame, false);
+    }
+    assert_false(blame.open);
+    assert_int_equal(ruling.kind, RULING_COMPANY);
+    assert_int_equal(ruling.suspect.job_id, 3);
+}
+
+TEST(the_lane_that_missed_its_deadline_comes_first)
+{
+    struct fault fault = {
+        .kind = FAULT_HANG,
+        .suspects = {suspect_in(1, PHASE_EXECUTE, 5), suspect_in(2, PHASE_BUILD, 1)},
+        .suspect_count = 2};
+    fault.suspects[1].overdue = true;
+    struct blame blame = {0};
+    assert_int_equal(blame_fault(&blame, &fault).suspect.job_id, 2);
+}
+
+TEST(only_a_fault_alone_convicts)
+{
+    struct blame blame = inquiry_into(FAULT_CRASH, false);
+    assert_int_equal(blame_survived(&blame, false).kind, RULING_INQUIRE);
+    struct ruling ruling = fault_of_one(&blame, FAULT_CRASH, ISOLATION_FRESH, PHASE_EXECUTE);
+    assert_int_equal(ruling.kind, RULING_GUILTY);
+    assert_int_equal(ruling.suspect.job_id, 4);
+    assert_false(blame.open);
+}
+
+TEST(the_ruling_on_one_job_depends_on_its_isolation_and_phase)
+{
+    static const struct {
+        enum fault_kind kind;
+        enum isolation isolation;
+        enum phase phase;
+        enum ruling_kind ruling;
+    } rows[] = {
+        {FAULT_CRASH, ISOLATION_NONE, PHASE_EXECUTE, RULING_INQUIRE},
+        {FAULT_HANG, ISOLATION_NONE, PHASE_EXECUTE, RULING_INQUIRE},
+        {FAULT_CRASH, ISOLATION_ALONE, PHASE_EXECUTE, RULING_INQUIRE},
+        {FAULT_HANG, ISOLATION_ALONE, PHASE_EXECUTE, RULING_GUILTY},
+        {FAULT_CRASH, ISOLATION_FRESH, PHASE_BUILD, RULING_GUILTY},
+        {FAULT_CRASH, ISOLATION_FRESH, PHASE_PREPARE, RULING_OURS},
+        {FAULT_HANG, ISOLATION_FRESH, PHASE_IDLE, RULING_OURS},
+        {FAULT_GARBLED, ISOLATION_FRESH, PHASE_EXECUTE, RULING_OURS},
+        {FAULT_CRASH, ISOLATION_FRESH, PHASE_LOAD, RULING_DEVICE},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct blame blame = {0};
+        assert_int_equal(fault_of_one(&blame, rows[i].kind, rows[i].isolation, rows[i].phase).kind,
+                         rows[i].ruling);
+        assert_int_equal(blame.open, rows[i].ruling == RULING_INQUIRE);
+    }
+}
+
+TEST(a_worker_lost_without_a_job_leaves_the_inquiry_where_it_was)
+{
+    struct blame blame = inquiry_into(FAULT_CRASH, false);
+    blame_survived(&blame, false);
+    assert_int_equal(blame_fault(&blame, &(struct fault){0}).kind, RULING_DEVICE);
+    assert_true(blame.open);
+    assert_int_equal(blame_next_job(&blame), 4);
+}
+
+TEST(an_innocent_explanation_excuses_what_does_not_recur)
+{
+    struct blame blame = inquiry_into(FAULT_KILLED, false);
+    assert_int_equal(clear_everyone(&blame, false).kind, RULING_EXCUSED);
+    blame = inquiry_into(FAULT_HANG, true);
+    assert_int_equal(clear_everyone(&blame, false).kind, RULING_EXCUSED);
+    blame = inquiry_into(FAULT_HANG, false);
+    assert_int_equal(clear_everyone(&blame, true).kind, RULING_EXCUSED);
+    blame = inquiry_into(FAULT_HANG, false);
+    assert_int_equal(clear_everyone(&blame, false).kind, RULING_COMPANY);
+}
+
+TEST(giving_up_keeps_a_hang_on_a_suspect_that_was_not_cleared)
+{
+    struct blame blame = inquiry_into(FAULT_HANG, false);
+    blame_survived(&blame, false);
+    struct ruling ruling = blame_give_up(&blame);
+    assert_int_equal(ruling.kind, RULING_COMPANY);
+    assert_int_equal(ruling.suspect.job_id, 4);
+    blame = inquiry_into(FAULT_CRASH, false);
+    assert_int_equal(blame_give_up(&blame).kind, RULING_EXCUSED);
+}
+
+TEST(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics)
+{
+    struct conv_case conv = case_default(OP_DGRAD, DTYPE_F16, 2);
+    struct trial trial = trial_make(&(struct plan){.name = PLAN_HEURISTICS}, STATUS_HANG);
+    struct quarantine quarantine = {0};
+    quarantine_convict(&quarantine, &conv, &trial);
+    assert_int_equal(quarantine_count(&quarantine), 1);
+    assert_string_equal(interner_key(&quarantine.rules, 0), case_format(&conv).text);
+
+    trial = trial_make(&(struct plan){.name = "eng73_k2=1"}, STATUS_HANG);
+    quarantine_convict(&quarantine, &conv, &trial);
+    assert_int_equal(quarantine_count(&quarantine), 2);
+    assert_string_equal(interner_key(&quarantine.rules, 1), "op=dgrad family=eng73");
+    quarantine_free(&quarantine);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(suspects_are_tried_likeliest_first_and_company_is_the_last_resort),
+        cmocka_unit_test(the_lane_that_missed_its_deadline_comes_first),
+        cmocka_unit_test(only_a_fault_alone_convicts),
+        cmocka_unit_test(the_ruling_on_one_job_depends_on_its_isolation_and_phase),
+        cmocka_unit_test(a_worker_lost_without_a_job_leaves_the_inquiry_where_it_was),
+        cmocka_unit_test(an_innocent_explanation_excuses_what_does_not_recur),
+        cmocka_unit_test(giving_up_keeps_a_hang_on_a_suspect_that_was_not_cleared),
+        cmocka_unit_test(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
