@@ -108,10 +108,12 @@ static bool refuse_unknown(const struct arguments *arguments, const char *comman
     for (size_t i = 0; i < arguments->values.count; i++) {
         const char *name = arguments->values.items[i].spec->name;
         nearest_offer(&nearest, name);
-        if (!completion && strlen(nearest.word) > 1 && strstr(name, nearest.word))
+        if (!completion && strlen(nearest.word) > 2 && strstr(name, nearest.word))
             completion = name;
     }
-    const char *meant = nearest_is_close(&nearest) ? nearest.best : completion;
+    const char *meant = nearest_is_close(&nearest) ? nearest.best : NULL;
+    if (completion && nearest.distance > 1)
+        meant = completion;
     if (meant)
         return error_set(error, ERROR_INPUT, "%s has no option %s; did you mean --%s?", command,
                          typed.text, meant);
