@@ -228,6 +228,7 @@ int bisect_run(const struct bisect_options *options, const struct input_cases *c
         (options->goal == GOAL_GROWTH && !check_one_shape(cases, error)))
         return (int)error->kind;
     struct rig_options rig = options->rig;
+    rig.pool.quarantine = false; /* the same fault is provoked again and again */
     if (options->goal == GOAL_VERSION)
         rig.cudnn = options->versions.items[0];
     struct hunt *hunt = memory_allocate(1, sizeof *hunt);

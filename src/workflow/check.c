@@ -110,9 +110,7 @@ static int judge(struct lab *lab, const struct check_options *options,
 int check_run(const struct check_options *options, const struct input_cases *cases,
               struct error *error)
 {
-    struct rig_options rig = options->rig;
-    rig.pool.quarantine = true; /* what hung on one kind of data must not hang on the other */
     struct lab lab;
-    bool opened = lab_open(&lab, &rig, "check", error);
+    bool opened = lab_open(&lab, &options->rig, "check", error);
     return lab_close(&lab, opened ? judge(&lab, options, cases, error) : (int)error->kind, error);
 }
