@@ -1,0 +1,32 @@
+/* How far from the reference a right result may be. docs/judging.md derives the terms. */
+#pragma once
+
+#include "oracle/problem.h"
+#include "oracle/tally.h"
+
+enum algorithm {
+    ALGORITHM_DIRECT, /* sums the products themselves, in some order */
+    ALGORITHM_FFT,
+    ALGORITHM_WINOGRAD,
+};
+
+/* What a plan says, or has shown, about its arithmetic. */
+struct numerics {
+    enum algorithm algorithm;
+    bool algorithm_known;   /* else `direct` only means that the library admitted nothing */
+    bool tensor_core;       /* truncates as it sums, and on f32 means TF32 */
+    bool down_convert;      /* rounds f32 inputs to f16 */
+    bool reduced_reduction; /* keeps partial sums in the dtype */
+    bool nondeterministic;  /* sums with atomics, which are in the dtype too */
+};
+
+/* Absolute errors. */
+struct bound {
+    double tolerance; /* up to this, a pass */
+    double rounding;  /* up to this, `imprecise`; beyond it, `wrong` */
+    double scale;     /* what relative errors are over: the largest reference magnitude */
+    bool vacuous;     /* so wide that a wrong result would pass */
+};
+
+struct bound bound_make(const struct problem *problem, enum dtype compute,
+                        const struct sums *reference, const struct numerics *numerics);

@@ -1,0 +1,137 @@
+#include "oracle/problem.h"
+
+#include "base/memory.h"
+#include "oracle/data.h"
+
+/* A guard is a quarter of its tensor, within these limits in bytes. A stray tile or row
+ * starts near the tensor's edge, so more would cost time and find little. */
+enum { GUARD_MIN = 8 * 1024, GUARD_MAX = 1024 * 1024 };
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b)
+{
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+static struct geometry geometry_make(const struct conv_case *conv, const struct shape *shapes)
+{
+    struct geometry geometry = {.op = conv->op,
+                                .n = conv->n,
+                                .groups = conv->groups,
+                                .c = conv->c / conv->groups,
+                                .k = conv->k / conv->groups};
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        geometry.outer[tensor] = shapes[tensor].stride[0];
+        geometry.channel[tensor] = shapes[tensor].stride[1];
+    }
+    for (int i = 0; i < RANK_MAX; i++) {
+        struct dimension *dimension = &geometry.spatial[i];
+        *dimension = (struct dimension){
+            .in = 1, .filter = 1, .out = 1, .stride = 1, .dilation = 1, .period = 1};
+        int d = i - (RANK_MAX - conv->rank);
+        if (d < 0)
+            continue;
+        *dimension = (struct dimension){
+            .in = conv->in[d],
+            .filter = conv->filter[d],
+            .out = case_output_size(conv, d),
+            .pad = conv->pad_before[d],
+            .stride = conv->stride[d],
+            .dilation = conv->dilation[d],
+            .x_stride = shapes[TENSOR_X].stride[2 + d],
+            .y_stride = shapes[TENSOR_Y].stride[2 + d],
+            .w_stride = shapes[TENSOR_W].stride[2 + d],
+            .period = conv->stride[d] / greatest_common_divisor(conv->stride[d], conv->dilation[d]),
+        };
+        if (conv->mode == MODE_CONV) {
+            geometry.w_origin += (dimension->filter - 1) * dimension->w_stride;
+            dimension->w_stride = -dimension->w_stride;
+        }
+    }
+    return geometry;
+}
+
+static struct buffer buffer_make(const struct shape *shape, int bytes)
+{
+    struct buffer buffer = {
+        .span = shape->span,
+        .guard = MIN(MAX(shape->span / 4, GUARD_MIN / bytes), GUARD_MAX / bytes),
+        .gapped = shape->span != shape->elements,
+    };
+    for (int d = 0; d < shape->dims; d++) {
+        if (shape->size[d] == 1)
+            continue;
+        int at = buffer.axis_count++;
+        for (; at > 0 && buffer.axes[at - 1].stride < shape->stride[d]; at--)
+            buffer.axes[at] = buffer.axes[at - 1];
+        buffer.axes[at] =
+            (struct axis){.size = shape->size[d], .stride = shape->stride[d], .dimension = d};
+    }
+    return buffer;
+}
+
+/* Exact results fit the dtype itself. Real ones are summed in f64, and kept in a type
+ * with at least twice the precision of the dtype where there is one. */
+static enum dtype reference_dtype(const struct conv_case *conv)
+{
+    if (conv->data == DATA_EXACT)
+        return conv->dtype;
+    return number_bytes(conv->dtype) == 2 ? DTYPE_F32 : DTYPE_F64;
+}
+
+const char *problem_make(struct problem *problem, const struct conv_case *conv, int attempt)
+{
+    struct shape shapes[TENSOR_COUNT];
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        shapes[tensor] = case_shape(conv, (enum tensor)tensor);
+    *problem = (struct problem){
+        .dtype = conv->dtype,
+        .data = conv->data,
+        .alpha = conv->alpha,
+        .beta = conv->beta,
+        .geometry = geometry_make(conv, shapes),
+        .output = case_output(conv),
+        .output_count = shapes[case_output(conv)].elements,
+        .reference_dtype = reference_dtype(conv),
+    };
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        problem->buffers[tensor] = buffer_make(&shapes[tensor], number_bytes(conv->dtype));
+    return data_choose(problem, conv, attempt);
+}
+
+static int64_t reference_bytes(const struct problem *problem)
+{
+    return problem->buffers[problem->output].span * number_bytes(problem->reference_dtype);
+}
+
+int64_t problem_bytes(const struct problem *problem, int64_t align)
+{
+    int64_t bytes = reference_bytes(problem);
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        const struct buffer *buffer = &problem->buffers[tensor];
+        bytes += (buffer->span + 2 * buffer->guard) * number_bytes(problem->dtype) + 2 * align;
+    }
+    return bytes;
+}
+
+void problem_place(struct problem *problem, int64_t align, char *memory)
+{
+    /* The reference lies farthest from the output, behind everything that is checked. */
+    const enum tensor order[] = {op_kernel(problem->geometry.op), op_image(problem->geometry.op),
+                                 problem->output};
+    int bytes = number_bytes(problem->dtype);
+    problem->reference = memory;
+    memory += reference_bytes(problem);
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        struct buffer *buffer = &problem->buffers[order[i]];
+        memory += buffer->guard * bytes;
+        /* To the next odd multiple of `align`. */
+        memory += ((uintptr_t)align - (uintptr_t)memory) % (2 * (uintptr_t)align);
+        buffer->data = memory;
+        memory += (buffer->span + buffer->guard) * bytes;
+    }
+}

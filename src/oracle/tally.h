@@ -1,0 +1,132 @@
+/* A tally: the plain facts that a pass over device memory found. It passes no judgement.
+ *
+ * All zeros is the empty tally, and every field grows by addition or by maximum, so any
+ * number of GPU threads can build one in any order. A minimum is therefore kept as the
+ * maximum of complements, and a magnitude as the bits of a double. Compiles as C and CUDA. */
+#pragma once
+
+#include "oracle/number.h"
+
+/* The three tensors by `enum tensor`, then the workspace. */
+enum { REGION_WORKSPACE = TENSOR_COUNT, REGION_COUNT };
+enum zone { ZONE_BEFORE, ZONE_INSIDE, ZONE_GAP, ZONE_AFTER, ZONE_COUNT };
+
+struct extent {
+    uint64_t inverted_low, high;
+};
+
+/* Bytes that should not have changed. They are counted from the start of the region,
+ * or in a guard, outwards from its edge. */
+struct damage {
+    uint64_t bytes;
+    struct extent extent;
+};
+
+/* What a thread gathers by itself before it joins the tally. */
+struct sums {
+    uint64_t hash;       /* of the output's bits */
+    uint64_t unwritten;  /* outputs that still hold their poison */
+    uint64_t nonfinite;  /* other outputs that are not finite */
+    uint64_t mismatched; /* finite outputs beyond the tolerance */
+    uint64_t fractional; /* those of them that are not integers */
+    uint64_t max_error;
+
+    /* From computing the reference. */
+    uint64_t nonzero;       /* outputs whose sum is not 0 */
+    uint64_t max_reference; /* of the results */
+    uint64_t max_parts;     /* of |alpha * sum| + |beta * old| */
+};
+
+/* The first bad output and its value must be chosen together, without a lock. Each of these
+ * words holds the complement of the offset above a third of the value's bits. */
+enum { FIRST_WORDS = 3, FIRST_VALUE_BITS = 22 };
+
+struct tally {
+    struct sums sums;
+    uint64_t first_bad[FIRST_WORDS];
+    struct extent bad[DIMS_MAX]; /* indices of the bad outputs, by dimension of the shape */
+    struct damage damage[REGION_COUNT][ZONE_COUNT];
+};
+
+PORTABLE void tally_add(uint64_t *field, uint64_t amount)
+{
+#ifdef __CUDA_ARCH__
+    if (amount)
+        atomicAdd((unsigned long long *)field, amount);
+#else
+    *field += amount;
+#endif
+}
+
+PORTABLE void tally_raise(uint64_t *field, uint64_t value)
+{
+    if (value == 0 || value <= *field)
+        return;
+#ifdef __CUDA_ARCH__
+    atomicMax((unsigned long long *)field, value);
+#else
+    *field = value;
+#endif
+}
+
+PORTABLE void extent_include(struct extent *extent, int64_t value)
+{
+    tally_raise(&extent->inverted_low, ~(uint64_t)value);
+    tally_raise(&extent->high, (uint64_t)value);
+}
+
+PORTABLE int64_t extent_low(const struct extent *extent)
+{
+    return extent->inverted_low ? (int64_t)~extent->inverted_low : 0;
+}
+
+/* Raises a magnitude of `struct sums` to `size`, which is not negative. */
+PORTABLE void magnitude_raise(uint64_t *magnitude, double size)
+{
+    uint64_t bits = number_encode(DTYPE_F64, size);
+    *magnitude = bits > *magnitude ? bits : *magnitude;
+}
+
+PORTABLE double magnitude_value(uint64_t magnitude)
+{
+    return number_decode(DTYPE_F64, magnitude);
+}
+
+PORTABLE void tally_join(struct tally *tally, const struct sums *sums)
+{
+    tally_add(&tally->sums.hash, sums->hash);
+    tally_add(&tally->sums.unwritten, sums->unwritten);
+    tally_add(&tally->sums.nonfinite, sums->nonfinite);
+    tally_add(&tally->sums.mismatched, sums->mismatched);
+    tally_add(&tally->sums.fractional, sums->fractional);
+    tally_raise(&tally->sums.max_error, sums->max_error);
+    tally_add(&tally->sums.nonzero, sums->nonzero);
+    tally_raise(&tally->sums.max_reference, sums->max_reference);
+    tally_raise(&tally->sums.max_parts, sums->max_parts);
+}
+
+PORTABLE void tally_offer_first(struct tally *tally, int64_t offset, uint64_t bits)
+{
+    for (int i = 0; i < FIRST_WORDS; i++) {
+        uint64_t part = bits >> (i * FIRST_VALUE_BITS) & ((1U << FIRST_VALUE_BITS) - 1);
+        tally_raise(&tally->first_bad[i], ~(uint64_t)offset << FIRST_VALUE_BITS | part);
+    }
+}
+
+PORTABLE int64_t tally_first_offset(const struct tally *tally)
+{
+    return (int64_t)(~tally->first_bad[0] >> FIRST_VALUE_BITS);
+}
+
+PORTABLE uint64_t tally_first_bits(const struct tally *tally)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < FIRST_WORDS; i++)
+        bits |= (tally->first_bad[i] & ((1U << FIRST_VALUE_BITS) - 1)) << (i * FIRST_VALUE_BITS);
+    return bits;
+}
+
+PORTABLE uint64_t tally_bad_outputs(const struct tally *tally)
+{
+    return tally->sums.unwritten + tally->sums.nonfinite + tally->sums.mismatched;
+}

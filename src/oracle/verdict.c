@@ -1,0 +1,154 @@
+#include "oracle/verdict.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const char *region_name(enum op op, int region)
+{
+    static const char *const names[OP_COUNT][REGION_COUNT] = {
+        [OP_FWD] = {"x", "w", "y", "the workspace"},
+        [OP_DGRAD] = {"dx", "w", "dy", "the workspace"},
+        [OP_WGRAD] = {"x", "dw", "dy", "the workspace"},
+    };
+    return names[op][region];
+}
+
+static void start_clause(struct text *detail)
+{
+    if (detail->length)
+        text_append(detail, "; ");
+}
+
+static void describe_damage(const struct evidence *evidence, struct text *detail)
+{
+    static const char *const places[ZONE_COUNT] = {
+        [ZONE_BEFORE] = "before the start of",
+        [ZONE_INSIDE] = "of the input",
+        [ZONE_GAP] = "in the gaps of",
+        [ZONE_AFTER] = "past the end of",
+    };
+    for (int region = 0; region < REGION_COUNT; region++) {
+        for (int zone = 0; zone < ZONE_COUNT; zone++) {
+            const struct damage *damage = &evidence->tally->damage[region][zone];
+            if (!damage->bytes)
+                continue;
+            start_clause(detail);
+            text_printf(detail, "changed %s byte%s %s %s", label_count((int64_t)damage->bytes).text,
+                        damage->bytes == 1 ? "" : "s", places[zone],
+                        region_name(evidence->conv->op, region));
+            if (zone == ZONE_BEFORE || zone == ZONE_AFTER)
+                text_printf(detail, ", up to %s out",
+                            label_bytes((int64_t)damage->extent.high + 1).text);
+            else
+                text_printf(detail, ", from byte %" PRId64 " to %" PRIu64,
+                            extent_low(&damage->extent), damage->extent.high);
+        }
+    }
+}
+
+static void describe_first(const struct evidence *evidence, struct text *detail)
+{
+    const struct problem *problem = evidence->problem;
+    const struct buffer *output = &problem->buffers[problem->output];
+    int64_t index[DIMS_MAX] = {0}, offset = tally_first_offset(evidence->tally);
+    for (int i = 0; i < output->axis_count; i++) {
+        index[output->axes[i].dimension] = offset / output->axes[i].stride;
+        offset %= output->axes[i].stride;
+    }
+    text_printf(detail, "; first %s[", region_name(evidence->conv->op, (int)problem->output));
+    for (int d = 0; d < evidence->conv->rank + 2; d++)
+        text_printf(detail, "%s%" PRId64, d ? "," : "", index[d]);
+    int digits = 2 + (number_fraction_bits(problem->dtype) + 1) * 3 / 10;
+    double actual = number_decode(problem->dtype, tally_first_bits(evidence->tally));
+    text_printf(detail, "] is %.*g, expected %.*g", digits, isnan(actual) ? NAN : actual, digits,
+                evidence->first_expected);
+}
+
+static void describe_outputs(const struct evidence *evidence, struct text *detail)
+{
+    const struct sums *sums = &evidence->tally->sums;
+    const uint64_t counts[] = {sums->unwritten, sums->nonfinite, sums->mismatched};
+    const char *const words[] = {"unwritten", "not finite",
+                                 evidence->bound.tolerance > 0 ? "beyond the bound" : "wrong"};
+    start_clause(detail);
+    const char *separator = "";
+    for (int i = 0; i < 3; i++) {
+        if (counts[i]) {
+            text_printf(detail, "%s%s %s", separator, label_count((int64_t)counts[i]).text, words[i]);
+            separator = ", ";
+        }
+    }
+    text_printf(detail, " of %s outputs", label_count(evidence->problem->output_count).text);
+    describe_first(evidence, detail);
+}
+
+bool verdict_is_overrun(const struct tally *tally)
+{
+    for (int region = 0; region < REGION_COUNT; region++) {
+        for (int zone = 0; zone < ZONE_COUNT; zone++) {
+            if (tally->damage[region][zone].bytes)
+                return true;
+        }
+    }
+    return false;
+}
+
+static enum status status_of(const struct tally *tally, const struct bound *bound)
+{
+    double error = magnitude_value(tally->sums.max_error);
+    if (verdict_is_overrun(tally))
+        return STATUS_OVERRUN;
+    if (tally->sums.unwritten)
+        return STATUS_UNWRITTEN;
+    if (tally->sums.nonfinite)
+        return STATUS_NAN;
+    /* Written so that a reference that is not a number fails too. */
+    if (!(error <= bound->rounding))
+        return STATUS_WRONG;
+    if (error > bound->tolerance)
+        return STATUS_IMPRECISE;
+    return bound->vacuous ? STATUS_SKIPPED : STATUS_PASS;
+}
+
+void verdict_judge(const struct evidence *evidence, struct trial *trial)
+{
+    const struct tally *tally = evidence->tally;
+    trial->status = status_of(tally, &evidence->bound);
+    trial->compared = true;
+    trial->max_abs_err = magnitude_value(tally->sums.max_error);
+    trial->max_rel_err = trial->max_abs_err / evidence->bound.scale;
+    trial->error_bound = evidence->bound.tolerance / evidence->bound.scale;
+    trial->bad = (struct bad_box){0};
+
+    struct text detail = {0};
+    describe_damage(evidence, &detail);
+    if (trial->status == STATUS_SKIPPED)
+        text_append(&detail, "rounding could explain any result");
+    if (status_failed(trial->status) && tally_bad_outputs(tally)) {
+        describe_outputs(evidence, &detail);
+        trial->bad.count = (int64_t)tally_bad_outputs(tally);
+        for (int d = 0; d < DIMS_MAX; d++) {
+            trial->bad.low[d] = extent_low(&tally->bad[d]);
+            trial->bad.high[d] = (int64_t)tally->bad[d].high;
+        }
+    }
+    string_copy(trial->detail, sizeof trial->detail, text_string(&detail));
+    text_free(&detail);
+}
+
+enum algorithm verdict_recognise(const struct problem *problem, enum dtype compute,
+                                 const struct sums *reference, const struct numerics *declared,
+                                 const struct tally *tally)
+{
+    if (!tally->sums.fractional)
+        return ALGORITHM_DIRECT;
+    struct numerics numerics = *declared;
+    for (int algorithm = ALGORITHM_FFT; algorithm <= ALGORITHM_WINOGRAD; algorithm++) {
+        numerics.algorithm = (enum algorithm)algorithm;
+        struct bound bound = bound_make(problem, compute, reference, &numerics);
+        if (magnitude_value(tally->sums.max_error) <= bound.tolerance)
+            return numerics.algorithm;
+    }
+    return ALGORITHM_DIRECT;
+}

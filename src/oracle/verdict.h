@@ -1,0 +1,26 @@
+/* Turns a tally into a status. Nothing else does. */
+#pragma once
+
+#include "oracle/bound.h"
+#include "spec/trial.h"
+
+/* Everything that is known about one checked execution. */
+struct evidence {
+    const struct conv_case *conv;
+    const struct problem *problem;
+    const struct tally *tally;
+    struct bound bound;
+    double first_expected; /* the reference at tally_first_offset, if any output is bad */
+};
+
+/* Sets the trial's status, errors, box and detail. */
+void verdict_judge(const struct evidence *evidence, struct trial *trial);
+
+bool verdict_is_overrun(const struct tally *tally);
+
+/* What kind of algorithm a plan is, from its tally on a small problem with exact data,
+ * scanned with no tolerance. A transform leaves small errors that are not integers; lost
+ * or misplaced terms leave whole ones, and do not earn a plan a wider bound. */
+enum algorithm verdict_recognise(const struct problem *problem, enum dtype compute,
+                                 const struct sums *reference, const struct numerics *declared,
+                                 const struct tally *tally);

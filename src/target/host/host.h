@@ -1,0 +1,14 @@
+/* The host target: real convolutions on the CPU, so that everything can be tried without a GPU. */
+#pragma once
+
+#include "target/target.h"
+
+void host_target_open(struct target *target);
+
+/* Work happens as it is enqueued. */
+extern const struct device_table host_device;
+void *host_queue_open(void);
+
+/* The plans `direct` and `gemm`. They share no indexing with the reference. */
+extern const struct library_table host_library;
+void *host_planner_open(void);

@@ -1,0 +1,88 @@
+#include "target/host/host.h"
+
+#include "oracle/walk.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct host_queue {
+    struct tally tallies[TALLY_SLOTS];
+};
+
+void *host_queue_open(void)
+{
+    return memory_allocate(1, sizeof(struct host_queue));
+}
+
+/* A host device claims a fixed share of the machine, since there may be several. */
+static int64_t free_bytes(void *queue)
+{
+    (void)queue;
+    return MIN(sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE), (int64_t)4 << 30);
+}
+
+static void *allocate(void *queue, int64_t bytes)
+{
+    void *memory = NULL;
+    if (bytes > free_bytes(queue) || posix_memalign(&memory, 256, (size_t)bytes) != 0)
+        return NULL;
+    return memory;
+}
+
+static void release(void *queue, void *memory)
+{
+    (void)queue;
+    free(memory);
+}
+
+static void copy(void *queue, void *to, const void *from, size_t bytes)
+{
+    (void)queue;
+    memcpy(to, from, bytes);
+}
+
+static void enqueue_scan(void *queue, const struct problem *problem, const struct scan *scan,
+                         int slot)
+{
+    struct tally *tally = &((struct host_queue *)queue)->tallies[slot];
+    struct sums sums = {0};
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        for (int64_t i = 0, end = scan_length(problem, scan, tensor); i < end; i++)
+            scan_tensor_at(problem, problem->dtype, scan, tensor, i, &sums, tally);
+    }
+    for (int64_t i = 0, end = scan_length(problem, scan, REGION_WORKSPACE); i < end; i++)
+        scan_workspace_at(scan, i, tally);
+    tally_join(tally, &sums);
+}
+
+static void enqueue_reference(void *queue, const struct problem *problem, int slot)
+{
+    struct sums sums = {0};
+    for (int64_t number = 0; number < problem->output_count; number++) {
+        struct walk walk = walk_of(&problem->geometry, number);
+        reference_store(problem, walk.output, walk_sum(problem, problem->dtype, &walk), &sums);
+    }
+    tally_join(&((struct host_queue *)queue)->tallies[slot], &sums);
+}
+
+static bool wait(void *queue, struct tally *tallies, int count, struct message_fault *fault)
+{
+    (void)fault;
+    struct host_queue *host = queue;
+    for (int slot = 0; slot < count; slot++) {
+        tallies[slot] = host->tallies[slot];
+        host->tallies[slot] = (struct tally){0};
+    }
+    return true;
+}
+
+const struct device_table host_device = {
+    .allocate = allocate,
+    .release = release,
+    .free_bytes = free_bytes,
+    .read = copy,
+    .write = copy,
+    .enqueue_scan = enqueue_scan,
+    .enqueue_reference = enqueue_reference,
+    .wait = wait,
+};

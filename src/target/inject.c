@@ -1,0 +1,273 @@
+#include "target/inject.h"
+
+#include "oracle/walk.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SLOW_MICROSECONDS = 20 * 1000,
+    EXTRA_WORKSPACE = 64 * 1024 * 1024,
+    REWRITTEN_OUTPUTS = 1 << 16, /* how many of the first outputs lose precision */
+    INJECTED_ERROR = 5000,
+};
+
+struct injector {
+    struct target_lane inner;
+    const struct injection_list *list;
+    const struct environment *environment;
+    const struct conv_case *conv;
+    bool odd; /* whether the last unstable execution was disturbed */
+};
+
+static bool applies(const struct injector *injector, const struct candidate *candidate,
+                    enum injection_kind kind)
+{
+    const struct subject subject = {.conv = injector->conv,
+                                    .plan = &candidate->plan,
+                                    .device = &injector->environment->device,
+                                    .cudnn_version = &injector->environment->cudnn_version};
+    for (size_t i = 0; i < injector->list->injections.count; i++) {
+        const struct injection *injection = &injector->list->injections.items[i];
+        if (injection->kind == kind && rule_match(&injection->rule, &subject) == MATCH_YES)
+            return true;
+    }
+    return false;
+}
+
+/* A stretch of the output, copied to the host to be changed. */
+struct patch {
+    const struct problem *problem;
+    int64_t offset, count;
+    void *values;
+};
+
+static char *patch_address(const struct patch *patch)
+{
+    const struct problem *problem = patch->problem;
+    return problem->buffers[problem->output].data + patch->offset * number_bytes(problem->dtype);
+}
+
+static struct patch patch_read(const struct injector *injector, const struct problem *problem,
+                               int64_t offset, int64_t count)
+{
+    size_t bytes = (size_t)(count * number_bytes(problem->dtype));
+    struct patch patch = {problem, offset, count, memory_allocate(1, bytes)};
+    injector->inner.device->read(injector->inner.queue, patch.values, patch_address(&patch), bytes);
+    return patch;
+}
+
+static void patch_write(const struct injector *injector, struct patch *patch)
+{
+    injector->inner.device->write(injector->inner.queue, patch_address(patch), patch->values,
+                                  (size_t)(patch->count * number_bytes(patch->problem->dtype)));
+    free(patch->values);
+}
+
+static void patch_add(struct patch *patch, int64_t index, double amount)
+{
+    enum dtype dtype = patch->problem->dtype;
+    double value = number_read(dtype, patch->values, index);
+    number_store(dtype, patch->values, index, number_encode(dtype, value + amount));
+}
+
+static bool patch_holds(const struct patch *patch, int64_t index)
+{
+    return buffer_holds(&patch->problem->buffers[patch->problem->output], patch->offset + index);
+}
+
+static double output_size(const struct problem *problem)
+{
+    return 3 * problem->typical + fabs(problem->beta);
+}
+
+/* As if the arithmetic had some bits fewer than any plan of that dtype may use. */
+static void add_noise(struct patch *patch)
+{
+    enum dtype dtype = patch->problem->dtype;
+    double share = dtype == DTYPE_BF16 ? 0x1p-3 : dtype == DTYPE_F16 ? 0x1p-6 : 0x1.8p-7;
+    for (int64_t i = 0; i < patch->count; i++) {
+        if (patch_holds(patch, i))
+            patch_add(patch, i, (i % 2 ? -share : share) * output_size(patch->problem));
+    }
+}
+
+static void truncate_to_tf32(struct patch *patch)
+{
+    for (int64_t i = 0; i < patch->count; i++) {
+        if (patch_holds(patch, i))
+            ((uint32_t *)patch->values)[i] &= ~(uint32_t)0x1fff;
+    }
+}
+
+/* Changes the smallest output and leaves it right: its last bit, or the sign of a zero. */
+static void disturb(struct patch *patch)
+{
+    enum dtype dtype = patch->problem->dtype;
+    int64_t smallest = 0;
+    for (int64_t i = 1; i < patch->count; i++) {
+        if (patch_holds(patch, i) && fabs(number_read(dtype, patch->values, i)) <
+                                         fabs(number_read(dtype, patch->values, smallest)))
+            smallest = i;
+    }
+    uint64_t bits = number_load(dtype, patch->values, smallest);
+    if (number_decode(dtype, bits) == 0)
+        bits ^= number_sign_bit(dtype);
+    else if (patch->problem->data == DATA_REAL)
+        bits ^= 1;
+    number_store(dtype, patch->values, smallest, bits);
+}
+
+static void rewrite(const struct injector *injector, const struct problem *problem,
+                    void (*change)(struct patch *patch))
+{
+    int64_t count = MIN(problem->buffers[problem->output].span, REWRITTEN_OUTPUTS);
+    struct patch patch = patch_read(injector, problem, 0, count);
+    change(&patch);
+    patch_write(injector, &patch);
+}
+
+static void damage_precision(struct injector *injector, const struct candidate *candidate,
+                             const struct problem *problem)
+{
+    /* Small integers survive a loss of precision, so only real data show one. */
+    bool real = problem->data == DATA_REAL;
+    if (real && applies(injector, candidate, INJECT_IMPRECISE))
+        rewrite(injector, problem, add_noise);
+    if (real && problem->dtype == DTYPE_F32 && applies(injector, candidate, INJECT_COARSE))
+        rewrite(injector, problem, truncate_to_tf32);
+    if (applies(injector, candidate, INJECT_UNSTABLE)) {
+        injector->odd = !injector->odd;
+        if (injector->odd)
+            rewrite(injector, problem, disturb);
+    }
+}
+
+static void damage_element(const struct injector *injector, const struct candidate *candidate,
+                           const struct problem *problem, int64_t victim)
+{
+    const struct buffer *output = &problem->buffers[problem->output];
+    if (applies(injector, candidate, INJECT_WRONG)) {
+        struct patch patch = patch_read(injector, problem, victim, 1);
+        patch_add(&patch, 0, 2 * output_size(problem) + 1);
+        patch_write(injector, &patch);
+    }
+    if (applies(injector, candidate, INJECT_NAN)) {
+        struct patch patch = patch_read(injector, problem, victim, 1);
+        patch_add(&patch, 0, NAN);
+        patch_write(injector, &patch);
+    }
+    if (applies(injector, candidate, INJECT_UNWRITTEN)) {
+        struct patch patch = patch_read(injector, problem, victim, 1);
+        number_store(problem->dtype, patch.values, 0, buffer_initial(output, problem->dtype, victim));
+        patch_write(injector, &patch);
+    }
+    if (applies(injector, candidate, INJECT_OVERRUN)) {
+        struct patch patch = patch_read(injector, problem, output->span, 1);
+        *(unsigned char *)patch.values ^= 0xff;
+        patch_write(injector, &patch);
+    }
+}
+
+static bool execute(void *self, const struct candidate *candidate, const struct problem *problem,
+                    void *workspace, struct outcome *outcome)
+{
+    struct injector *injector = self;
+    if (applies(injector, candidate, INJECT_CRASH)) {
+        signal(SIGSEGV, SIG_DFL); /* a sanitizer would turn the signal into an exit status */
+        raise(SIGSEGV);
+    }
+    while (applies(injector, candidate, INJECT_HANG))
+        sleep(60);
+    if (applies(injector, candidate, INJECT_ERROR)) {
+        *outcome = (struct outcome){STATUS_ERROR, INJECTED_ERROR, "CUDNN_STATUS_EXECUTION_FAILED",
+                                    "CUDNN_STATUS_EXECUTION_FAILED: injected"};
+        return false;
+    }
+    if (applies(injector, candidate, INJECT_SLOW))
+        usleep(SLOW_MICROSECONDS);
+    if (!injector->inner.library->execute(injector->inner.planner, candidate, problem, workspace,
+                                          outcome))
+        return false;
+    damage_precision(injector, candidate, problem);
+    int64_t number = (int64_t)(hash_mix((uint64_t)problem->output_count) %
+                               (uint64_t)problem->output_count);
+    damage_element(injector, candidate, problem, walk_of(&problem->geometry, number).output);
+    return true;
+}
+
+static bool build(void *self, struct candidate *candidate, struct outcome *outcome)
+{
+    const struct injector *injector = self;
+    if (applies(injector, candidate, INJECT_UNSUPPORTED)) {
+        *outcome = (struct outcome){.status = STATUS_UNSUPPORTED};
+        return false;
+    }
+    if (!injector->inner.library->build(injector->inner.planner, candidate, outcome))
+        return false;
+    if (applies(injector, candidate, INJECT_WORKSPACE))
+        candidate->workspace_bytes += EXTRA_WORKSPACE;
+    if (applies(injector, candidate, INJECT_COARSE))
+        candidate->numerics.down_convert = true;
+    return true;
+}
+
+/* The rest of the table passes through. */
+
+static void open_case(void *self, const struct conv_case *conv)
+{
+    struct injector *injector = self;
+    injector->conv = conv;
+    injector->inner.library->open_case(injector->inner.planner, conv);
+}
+
+static void close_case(void *self)
+{
+    const struct target_lane *inner = &((struct injector *)self)->inner;
+    inner->library->close_case(inner->planner);
+}
+
+static bool list_ranked(void *self, struct candidate_list *list, struct outcome *outcome)
+{
+    const struct target_lane *inner = &((struct injector *)self)->inner;
+    return inner->library->list_ranked(inner->planner, list, outcome);
+}
+
+static int list_all(void *self, struct candidate_list *list)
+{
+    const struct target_lane *inner = &((struct injector *)self)->inner;
+    return inner->library->list_all(inner->planner, list);
+}
+
+static bool vary(void *self, struct plan *plan, struct random *random)
+{
+    const struct target_lane *inner = &((struct injector *)self)->inner;
+    return inner->library->vary(inner->planner, plan, random);
+}
+
+static bool resolve(void *self, struct candidate *candidate, struct outcome *outcome)
+{
+    const struct target_lane *inner = &((struct injector *)self)->inner;
+    return inner->library->resolve(inner->planner, candidate, outcome);
+}
+
+static const struct library_table injecting_library = {
+    .open_case = open_case,
+    .close_case = close_case,
+    .list_ranked = list_ranked,
+    .list_all = list_all,
+    .vary = vary,
+    .resolve = resolve,
+    .build = build,
+    .execute = execute,
+};
+
+void inject_wrap(struct target_lane *lane, const struct injection_list *list,
+                 const struct environment *environment)
+{
+    struct injector *injector = memory_allocate(1, sizeof *injector);
+    *injector = (struct injector){.inner = *lane, .list = list, .environment = environment};
+    lane->library = &injecting_library;
+    lane->planner = injector;
+}

@@ -1,0 +1,23 @@
+#include "target/target.h"
+
+#include "target/cudnn/cudnn_target.h"
+#include "target/host/host.h"
+
+#include <unistd.h>
+
+bool target_open(struct target *target, const struct message_setup *setup, struct error *error)
+{
+    *target = (struct target){.environment = {.target = setup->target, .device = setup->device}};
+    gethostname(target->environment.host, sizeof target->environment.host - 1);
+    if (setup->target == TARGET_HOST) {
+        host_target_open(target);
+        return true;
+    }
+#ifdef CONVFUZZ_CUDA
+    return cudnn_target_open(target, setup->cudnn_folder, error);
+#else
+    return error_set(error, ERROR_UNABLE,
+                     "this convfuzz was built without CUDA; rebuild it with scripts/quickstart, "
+                     "or try it out on the CPU with --target host");
+#endif
+}

@@ -1,0 +1,106 @@
+/* The seam between the trial procedure and what it runs on.
+ *
+ * A target is a device and a convolution library, each behind a small table. A lane opens
+ * both for itself and calls them from its own thread only. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "oracle/bound.h"
+#include "oracle/scan.h"
+#include "protocol/message.h"
+#include "spec/environment.h"
+#include "spec/trial.h"
+
+/* Tallies that can be outstanding between two waits. */
+enum { TALLY_SLOTS = 64 };
+
+/* An ordered queue of work on the device. The device's failures surface in `wait`. */
+struct device_table {
+    /* Aligned to 256 bytes. NULL when memory is short. */
+    void *(*allocate)(void *queue, int64_t bytes);
+    void (*release)(void *queue, void *memory);
+    int64_t (*free_bytes)(void *queue);
+
+    /* Both happen after everything that is enqueued, and before they return. */
+    void (*read)(void *queue, void *host, const void *device, size_t bytes);
+    void (*write)(void *queue, void *device, const void *host, size_t bytes);
+
+    /* Each adds to the tally in `slot`. */
+    void (*enqueue_scan)(void *queue, const struct problem *problem, const struct scan *scan,
+                         int slot);
+    void (*enqueue_reference)(void *queue, const struct problem *problem, int slot);
+
+    /* Waits for the queue, then hands over and empties the first `count` tallies.
+     * False means that the device's context is lost. */
+    bool (*wait)(void *queue, struct tally *tallies, int count, struct message_fault *fault);
+};
+
+/* A library's answer. STATUS_PASS, which is 0, means that the call succeeded; otherwise the
+ * status is `unsupported`, `oom` or `error`, and the rest is as in a trial. */
+struct outcome {
+    enum status status;
+    int code;
+    char error_class[ERROR_CLASS_MAX];
+    char detail[DETAIL_MAX];
+};
+
+/* A plan on its way to being executed. The library owns `state` until close_case. */
+struct candidate {
+    struct plan plan;
+    struct numerics numerics;
+    bool may_be_default; /* a framework's default settings would not pass over it */
+    bool answers_always; /* its refusal is worth a row, unlike an engine's that does not apply */
+    int64_t workspace_bytes;
+    void *state;
+};
+
+struct candidate_list {
+    ARRAY(struct candidate) candidates;
+};
+
+/* Plans for one case at a time. A call that returns false has filled the outcome. */
+struct library_table {
+    /* The case must stay valid until close_case. */
+    void (*open_case)(void *planner, const struct conv_case *conv);
+    void (*close_case)(void *planner);
+
+    /* Appends the library's own choices, best first, with their reach; they need no `resolve`. */
+    bool (*list_ranked)(void *planner, struct candidate_list *list, struct outcome *outcome);
+
+    /* Appends every family by name alone, and returns how many of them are engines. */
+    int (*list_all)(void *planner, struct candidate_list *list);
+
+    /* Adds random knobs to the name of a family. False if it has none, does not apply, or is
+     * of another build. */
+    bool (*vary)(void *planner, struct plan *plan, struct random *random);
+
+    /* Looks a plan up by its name and fills in the rest, without compiling anything. */
+    bool (*resolve)(void *planner, struct candidate *candidate, struct outcome *outcome);
+
+    /* Makes it executable, and sets its workspace size. */
+    bool (*build)(void *planner, struct candidate *candidate, struct outcome *outcome);
+
+    /* Enqueues it on the lane's queue. */
+    bool (*execute)(void *planner, const struct candidate *candidate, const struct problem *problem,
+                    void *workspace, struct outcome *outcome);
+};
+
+struct target_lane {
+    const struct device_table *device;
+    void *queue;
+    const struct library_table *library;
+    void *planner;
+};
+
+/* A target and its lanes last as long as the process: a worker is ended, not torn down. */
+struct target {
+    struct environment environment;
+    void *state;
+
+    /* Call it from the thread that will use the lane. */
+    bool (*open_lane)(struct target *target, struct target_lane *lane, struct error *error);
+};
+
+/* Loads what the setup names, and fills in the environment. */
+bool target_open(struct target *target, const struct message_setup *setup, struct error *error);

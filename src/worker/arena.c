@@ -1,0 +1,118 @@
+#include "worker/arena.h"
+
+static const int64_t MIB = (int64_t)1 << 20;
+
+/* Left free for the library, which loads its kernels as it goes. */
+static const int64_t HEADROOM = 512 * MIB;
+static const int64_t STARVED = 128 * MIB;
+
+static int64_t free_bytes(const struct lane *lane)
+{
+    return lane->target.device->free_bytes(lane->target.queue);
+}
+
+static void block_release(struct lane *lane, struct block *block)
+{
+    if (block->memory)
+        lane->target.device->release(lane->target.queue, block->memory);
+    lane->crew->held_bytes -= block->bytes;
+    *block = (struct block){0};
+}
+
+static bool block_allocate(struct lane *lane, struct block *block, int64_t bytes)
+{
+    struct crew *crew = lane->crew;
+    int64_t available = free_bytes(lane);
+    if (bytes > available - MIN(HEADROOM, available / 2))
+        return false;
+    block->memory = lane->target.device->allocate(lane->target.queue, bytes);
+    if (!block->memory)
+        return false;
+    block->bytes = bytes;
+    int64_t held = crew->held_bytes += bytes, peak = crew->peak_bytes;
+    while (held > peak && !atomic_compare_exchange_weak(&crew->peak_bytes, &peak, held))
+        continue;
+    return true;
+}
+
+static void drop_ballast(struct lane *lane)
+{
+    struct crew *crew = lane->crew;
+    while (lane->alone && crew->ballast.count)
+        lane->target.device->release(lane->target.queue, crew->ballast.items[--crew->ballast.count]);
+}
+
+/* Freeing device memory stalls every lane, so a lane's own blocks grow in large steps. */
+static int64_t generous(const struct lane *lane, int64_t bytes)
+{
+    int64_t size = 16 * MIB;
+    while (size < bytes)
+        size *= 4;
+    return MAX(MIN(size, lane->crew->lane_budget), bytes);
+}
+
+static char *reserve(struct lane *lane, struct block *own, struct block *large, int64_t bytes)
+{
+    bool is_large = bytes > lane->crew->lane_budget;
+    lane_enter(lane, is_large);
+    struct block *block = is_large ? large : own;
+    if (block->bytes >= bytes)
+        return block->memory;
+    lane_show(lane, PHASE_PREPARE);
+    drop_ballast(lane);
+    block_release(lane, block);
+    if (is_large || !block_allocate(lane, block, generous(lane, bytes)))
+        block_allocate(lane, block, bytes);
+    return block->memory;
+}
+
+char *arena_tensors(struct lane *lane, int64_t bytes)
+{
+    return reserve(lane, &lane->arena.tensors, &lane->crew->large.tensors, bytes);
+}
+
+char *arena_workspace(struct lane *lane, int64_t bytes)
+{
+    return reserve(lane, &lane->arena.workspace, &lane->crew->large.workspace, bytes);
+}
+
+void arena_squeeze(struct lane *lane)
+{
+    struct crew *crew = lane->crew;
+    if (crew->setup.free_mib == 0)
+        return;
+    /* Not all that is reported free can be had, nor in one piece. */
+    int64_t available = free_bytes(lane), piece = INT64_MAX;
+    for (;;) {
+        piece = MIN(piece, available - crew->setup.free_mib * MIB) / MIB * MIB;
+        if (piece < MIB)
+            return;
+        void *memory = lane->target.device->allocate(lane->target.queue, piece);
+        if (!memory) {
+            piece /= 2;
+            continue;
+        }
+        ARRAY_PUSH(&crew->ballast, memory);
+        int64_t before = available;
+        available = free_bytes(lane);
+        if (available >= before)
+            return; /* a device that does not account for its memory */
+    }
+}
+
+bool arena_is_starved(struct lane *lane)
+{
+    return lane->crew->setup.free_mib == 0 && free_bytes(lane) < STARVED;
+}
+
+void arena_finish(struct lane *lane)
+{
+    if (!lane->alone)
+        return;
+    struct crew *crew = lane->crew;
+    drop_ballast(lane);
+    if (crew->large.tensors.bytes > 4 * crew->lane_budget)
+        block_release(lane, &crew->large.tensors);
+    if (crew->large.workspace.bytes > 4 * crew->lane_budget)
+        block_release(lane, &crew->large.workspace);
+}

@@ -1,0 +1,21 @@
+/* Device memory for the lanes.
+ *
+ * Each lane keeps its own blocks, up to the crew's budget. What is larger comes from the
+ * crew's large arena, and the lane then has the device alone until its job ends. */
+#pragma once
+
+#include "worker/crew.h"
+
+/* Each waits for the turn on the device that the size needs, and returns NULL if memory is
+ * short. The memory is the lane's until the next call of the same function, or arena_finish. */
+char *arena_tensors(struct lane *lane, int64_t bytes);
+char *arena_workspace(struct lane *lane, int64_t bytes);
+
+/* Under --free-mem, takes all device memory but that much. The lane must be alone. */
+void arena_squeeze(struct lane *lane);
+
+/* Whether so little is free, and not by request, that a library error may be our own doing. */
+bool arena_is_starved(struct lane *lane);
+
+/* Gives back, at the end of a job, whatever is too large to keep. */
+void arena_finish(struct lane *lane);

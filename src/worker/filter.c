@@ -1,0 +1,47 @@
+#include "worker/filter.h"
+
+#include "base/embedded.h"
+
+void filter_init(struct filter *filter)
+{
+    *filter = (struct filter){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+bool filter_add(struct filter *filter, enum rule_role role, const char *text, struct error *error)
+{
+    if (role != RULE_QUARANTINE)
+        return rule_list_add(role == RULE_PLANS ? &filter->plans : &filter->skip, text, error);
+    pthread_mutex_lock(&filter->lock);
+    bool added = rule_list_add(&filter->quarantine, text, error);
+    pthread_mutex_unlock(&filter->lock);
+    return added;
+}
+
+bool filter_add_hazards(struct filter *filter, struct error *error)
+{
+    static const char path[] = "corpus/hazards";
+    return rule_list_add_text(&filter->hazards, path, embedded_find(path), error);
+}
+
+bool filter_selects(const struct filter *filter, const struct subject *subject)
+{
+    return filter->plans.rules.count == 0 || rule_list_match(&filter->plans, subject) != MATCH_NO;
+}
+
+bool filter_quarantines(struct filter *filter, const struct subject *subject)
+{
+    pthread_mutex_lock(&filter->lock);
+    enum match match = rule_list_match(&filter->quarantine, subject);
+    pthread_mutex_unlock(&filter->lock);
+    return match == MATCH_YES;
+}
+
+const char *filter_skips(struct filter *filter, const struct subject *subject)
+{
+    /* When in doubt, a hazard is not run. */
+    if (rule_list_match(&filter->hazards, subject) != MATCH_NO)
+        return "hazard: known to hang a GPU";
+    if (rule_list_match(&filter->skip, subject) == MATCH_YES)
+        return "--skip";
+    return filter_quarantines(filter, subject) ? "quarantined" : NULL;
+}

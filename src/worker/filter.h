@@ -1,0 +1,24 @@
+/* The rules that decide which trials a worker runs. Safe to use from any thread. */
+#pragma once
+
+#include "protocol/message.h"
+#include "spec/rule.h"
+
+#include <pthread.h>
+
+struct filter {
+    struct rule_list plans, skip, hazards; /* fixed before the lanes start */
+    struct rule_list quarantine;           /* grows while they run */
+    pthread_mutex_t lock;                  /* guards `quarantine` */
+};
+
+void filter_init(struct filter *filter);
+bool filter_add(struct filter *filter, enum rule_role role, const char *text, struct error *error);
+bool filter_add_hazards(struct filter *filter, struct error *error);
+
+/* Whether --plans may select it. */
+bool filter_selects(const struct filter *filter, const struct subject *subject);
+
+/* Why the trial must be `skipped`, or NULL. */
+const char *filter_skips(struct filter *filter, const struct subject *subject);
+bool filter_quarantines(struct filter *filter, const struct subject *subject);

@@ -1,0 +1,143 @@
+#include "worker/recognise.h"
+
+#include "base/text.h"
+#include "oracle/verdict.h"
+
+#include <stdio.h>
+
+enum { BENIGN_CASES = 8, ENOUGH_CASES = 3 };
+
+struct key {
+    char text[PLAN_NAME_MAX + 32];
+};
+
+static struct key key_of(const struct conv_case *conv, const struct plan *plan)
+{
+    struct key key;
+    snprintf(key.text, sizeof key.text, "%d %d %d %s", conv->op, conv->dtype, conv->compute,
+             plan_family(plan->name).name);
+    return key;
+}
+
+void recognise_recall(struct lane *lane, const struct conv_case *conv, struct candidate *candidate)
+{
+    struct numerics *numerics = &candidate->numerics;
+    if (numerics->algorithm_known)
+        return;
+    struct recognised *recognised = &lane->crew->recognised;
+    struct key key = key_of(conv, &candidate->plan);
+    size_t number;
+    pthread_mutex_lock(&recognised->lock);
+    if (interner_find(&recognised->keys, key.text, strlen(key.text), &number)) {
+        numerics->algorithm = recognised->algorithms.items[number];
+        numerics->algorithm_known = true;
+    }
+    pthread_mutex_unlock(&recognised->lock);
+}
+
+static void remember(struct recognised *recognised, struct key key, enum algorithm algorithm)
+{
+    bool added;
+    pthread_mutex_lock(&recognised->lock);
+    interner_add(&recognised->keys, key.text, strlen(key.text), &added);
+    if (added)
+        ARRAY_PUSH(&recognised->algorithms, algorithm);
+    pthread_mutex_unlock(&recognised->lock);
+}
+
+/* Round sizes and nothing unusual, in each shape that some transform insists on. */
+static struct conv_case benign_case(const struct conv_case *like, int number)
+{
+    struct conv_case conv = case_default(like->op, like->dtype, number & 4 ? 3 : 2);
+    conv.compute = like->compute;
+    conv.layout = conv.wlayout = conv.ylayout = number & 2 ? LAYOUT_NHWC : LAYOUT_NCHW;
+    conv.n = 2;
+    conv.c = conv.k = 16;
+    for (int d = 0; d < conv.rank; d++) {
+        conv.in[d] = conv.rank == 3 ? 8 : 16;
+        conv.filter[d] = number & 1 ? 5 : 3;
+        conv.pad_before[d] = conv.pad_after[d] = conv.filter[d] / 2;
+    }
+    return conv;
+}
+
+static bool build_named(struct lane *lane, const struct plan *plan, const char *name,
+                        struct candidate *candidate)
+{
+    const struct target_lane *target = &lane->target;
+    struct outcome outcome;
+    *candidate = (struct candidate){.plan = *plan};
+    string_copy(candidate->plan.name, sizeof candidate->plan.name, name);
+    return target->library->resolve(target->planner, candidate, &outcome) &&
+           target->library->build(target->planner, candidate, &outcome);
+}
+
+/* False if the family does not run this case. */
+static bool try_case(struct lane *lane, const struct conv_case *conv, const struct plan *plan,
+                     enum algorithm *algorithm)
+{
+    struct candidate candidate;
+    struct stage stage;
+    struct outcome outcome;
+    struct subject subject = lane_subject(lane, conv, plan);
+    lane_show(lane, PHASE_BUILD);
+    lane_show_plan(lane, plan, 0);
+    lane->target.library->open_case(lane->target.planner, conv);
+    bool ran = !filter_skips(&lane->crew->filter, &subject) &&
+               (build_named(lane, plan, plan->name, &candidate) ||
+                build_named(lane, plan, plan_family(plan->name).name, &candidate)) &&
+               candidate.workspace_bytes < lane->crew->lane_budget / 2 &&
+               stage_open(&stage, lane, conv, candidate.workspace_bytes, &outcome) &&
+               stage_fit_workspace(&stage, candidate.workspace_bytes, &outcome);
+    if (ran) {
+        struct tally tally;
+        lane_show(lane, PHASE_EXECUTE);
+        lane_show_plan(lane, plan, 1);
+        ran = stage_check(&stage, &candidate, 0, 0, &outcome);
+        lane_wait(lane, &tally, 1);
+        *algorithm = verdict_recognise(&stage.problem, conv->compute, &stage.reference,
+                                       &candidate.numerics, &tally);
+    }
+    lane->target.library->close_case(lane->target.planner);
+    return ran;
+}
+
+/* The lane's own planner and memory are in use, so a second lane stands in its place. */
+static struct lane *open_spare(struct lane *lane)
+{
+    if (!lane->spare) {
+        struct lane spare;
+        struct error ignored;
+        if (!lane_open(&spare, lane->crew, lane->slot, lane->build, &ignored))
+            return NULL;
+        spare.entered = true; /* on the lane's turn; benign cases never need one of their own */
+        lane->spare = memory_allocate(1, sizeof spare);
+        *lane->spare = spare;
+    }
+    return lane->spare;
+}
+
+bool recognise_excuse(struct stage *stage, struct candidate *candidate, const struct tally *tally)
+{
+    struct numerics widest = candidate->numerics;
+    widest.algorithm = ALGORITHM_WINOGRAD;
+    if (candidate->numerics.algorithm_known ||
+        magnitude_value(tally->sums.max_error) > stage_bound(stage, &widest).tolerance)
+        return false;
+
+    recognise_recall(stage->lane, stage->conv, candidate);
+    struct lane *spare = candidate->numerics.algorithm_known ? NULL : open_spare(stage->lane);
+    if (spare) {
+        enum algorithm worst = ALGORITHM_DIRECT, algorithm;
+        for (int number = 0, ran = 0; number < BENIGN_CASES && ran < ENOUGH_CASES; number++) {
+            struct conv_case conv = benign_case(stage->conv, number);
+            if (try_case(spare, &conv, &candidate->plan, &algorithm)) {
+                worst = MAX(worst, algorithm);
+                ran++;
+            }
+        }
+        remember(&stage->lane->crew->recognised, key_of(stage->conv, &candidate->plan), worst);
+        recognise_recall(stage->lane, stage->conv, candidate);
+    }
+    return candidate->numerics.algorithm != ALGORITHM_DIRECT;
+}

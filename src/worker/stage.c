@@ -1,0 +1,124 @@
+#include "worker/stage.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "oracle/data.h"
+#include "oracle/verdict.h"
+#include "worker/arena.h"
+
+/* Its guards, and room to scan its last word whole. */
+static const int64_t WORKSPACE_EXTRA = 2 * WORKSPACE_GUARD + 8;
+
+static bool give_up(struct outcome *outcome, enum status status, const char *reason)
+{
+    *outcome = (struct outcome){.status = status};
+    string_copy(outcome->detail, sizeof outcome->detail, reason);
+    return false;
+}
+
+static bool reserve_workspace(struct stage *stage, int64_t bytes)
+{
+    char *memory = bytes < INT64_MAX / 2 ? arena_workspace(stage->lane, bytes + WORKSPACE_EXTRA) : NULL;
+    stage->workspace = memory ? memory + WORKSPACE_GUARD : NULL;
+    stage->workspace_bytes = memory ? bytes : -1;
+    return memory != NULL;
+}
+
+void stage_reset(struct stage *stage)
+{
+    const struct target_lane *target = &stage->lane->target;
+    const struct scan scan = {.workspace = stage->workspace,
+                              .workspace_bytes = stage->workspace_bytes};
+    target->device->enqueue_scan(target->queue, &stage->problem, &scan, 0);
+}
+
+void stage_rebuild(struct stage *stage)
+{
+    const struct target_lane *target = &stage->lane->target;
+    double start = clock_seconds();
+    lane_show(stage->lane, PHASE_PREPARE);
+    stage_reset(stage);
+    target->device->enqueue_reference(target->queue, &stage->problem, 0);
+    struct tally tally;
+    lane_wait(stage->lane, &tally, 1);
+    stage->reference = tally.sums;
+    stage->seconds += clock_seconds() - start;
+}
+
+bool stage_open(struct stage *stage, struct lane *lane, const struct conv_case *conv,
+                int64_t workspace_bytes, struct outcome *outcome)
+{
+    *stage = (struct stage){.lane = lane, .conv = conv};
+    for (int attempt = 0; attempt < DATA_ATTEMPTS; attempt++) {
+        const char *obstacle = problem_make(&stage->problem, conv, attempt);
+        if (obstacle)
+            return give_up(outcome, STATUS_SKIPPED, obstacle);
+        char *memory = arena_tensors(lane, problem_bytes(&stage->problem, conv->align));
+        if (!memory || !(reserve_workspace(stage, workspace_bytes) || reserve_workspace(stage, 0)))
+            return give_up(outcome, STATUS_OOM, "the tensors do not fit in device memory");
+        problem_place(&stage->problem, conv->align, memory);
+        stage_rebuild(stage);
+        if (!data_is_degenerate(&stage->problem, &stage->reference))
+            return true;
+    }
+    return give_up(outcome, STATUS_SKIPPED, "the reference is almost all zeros");
+}
+
+bool stage_fit_workspace(struct stage *stage, int64_t bytes, struct outcome *outcome)
+{
+    if (bytes <= stage->workspace_bytes)
+        return true;
+    if (!reserve_workspace(stage, bytes))
+        return give_up(outcome, STATUS_OOM, "the workspace does not fit in device memory");
+    stage_reset(stage);
+    return true;
+}
+
+bool stage_execute(struct stage *stage, const struct candidate *candidate, struct outcome *outcome)
+{
+    const struct target_lane *target = &stage->lane->target;
+    return target->library->execute(target->planner, candidate, &stage->problem, stage->workspace,
+                                    outcome);
+}
+
+bool stage_check(struct stage *stage, const struct candidate *candidate, double tolerance, int slot,
+                 struct outcome *outcome)
+{
+    struct lane *lane = stage->lane;
+    bool executed = stage_execute(stage, candidate, outcome);
+    if (!executed && outcome->status == STATUS_ERROR && lane->has_erred) {
+        /* cuDNN can report one call's CUDA error from the next, whose result is right. */
+        stage_reset(stage);
+        executed = stage_execute(stage, candidate, outcome);
+    }
+    lane->has_erred |= !executed;
+    if (!executed && outcome->status == STATUS_ERROR && arena_is_starved(lane))
+        give_up(outcome, STATUS_OOM, "too little device memory is free for the library to work");
+
+    /* Even a call that failed may have written something. */
+    const struct scan scan = {true, tolerance, stage->workspace, candidate->workspace_bytes};
+    lane->target.device->enqueue_scan(lane->target.queue, &stage->problem, &scan, slot);
+    return executed;
+}
+
+struct bound stage_bound(const struct stage *stage, const struct numerics *numerics)
+{
+    return bound_make(&stage->problem, stage->conv->compute, &stage->reference, numerics);
+}
+
+void stage_judge(const struct stage *stage, const struct candidate *candidate,
+                 const struct tally *tally, struct trial *trial)
+{
+    const struct problem *problem = &stage->problem;
+    struct evidence evidence = {stage->conv, problem, tally, stage_bound(stage, &candidate->numerics), 0};
+    if (tally_bad_outputs(tally)) {
+        const struct target_lane *target = &stage->lane->target;
+        int bytes = number_bytes(problem->reference_dtype);
+        uint64_t bits = 0;
+        target->device->read(target->queue, &bits,
+                             (char *)problem->reference + tally_first_offset(tally) * bytes,
+                             (size_t)bytes);
+        evidence.first_expected = number_decode(problem->reference_dtype, bits);
+    }
+    verdict_judge(&evidence, trial);
+}

@@ -1,0 +1,28 @@
+/* A task: a job while a lane works on it. */
+#pragma once
+
+#include "worker/crew.h"
+
+struct task {
+    struct lane *lane;
+    const struct message_job *order;
+    const struct job *job; /* the order's */
+
+    ARRAY(struct candidate) built; /* what is to be executed, best ranked first */
+    ARRAY(struct trial) verdicts;  /* not yet sent */
+    int engines_listed;
+    double reference_seconds;
+};
+
+/* Runs every trial of the job, sends them to the crew's sink, and returns the totals. */
+struct message_done task_run(struct lane *lane, const struct message_job *order);
+
+/* The two halves of that. Planning fills `built`, and has a verdict for what will not run. */
+void task_plan(struct task *task);
+void task_execute(struct task *task);
+
+/* A trial that ended with that outcome, before anything was compared. */
+struct trial task_trial(const struct candidate *candidate, const struct outcome *outcome);
+
+/* Sends the verdicts. The device must just have been seen to be sound. */
+void task_send(struct task *task);

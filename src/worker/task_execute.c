@@ -1,0 +1,246 @@
+/* The one procedure for a trial: execute, scan, judge.
+ *
+ * Executions are enqueued a window at a time, with one wait for them all. They are judged in
+ * order, and when one casts doubt on those behind it, the rest of the window runs again. */
+#include "worker/task.h"
+
+#include "base/text.h"
+#include "oracle/verdict.h"
+#include "worker/arena.h"
+#include "worker/recognise.h"
+#include "worker/timing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A window holds about this many multiply-adds, so that deadlines stay short. */
+static const double WINDOW_WORK = 1e11;
+
+/* One trial in this many executes twice. On exact data only a transform can differ and
+ * still be right, so the sample there is small. */
+enum { SAMPLE_EXACT = 32, SAMPLE_REAL = 4 };
+
+/* A trial in progress. */
+struct attempt {
+    struct candidate candidate;
+    struct trial trial;
+    int wanted; /* executions */
+    uint64_t first_hash;
+};
+
+struct step {
+    struct attempt *attempt;
+    struct outcome outcome;
+};
+
+struct execution {
+    struct task *task;
+    struct stage stage;
+    ARRAY(struct attempt) attempts;
+    size_t next; /* the first attempt that is not finished */
+
+    struct step steps[WINDOW_MAX];
+    struct tally tallies[WINDOW_MAX];
+};
+
+_Static_assert((int)WINDOW_MAX <= (int)TALLY_SLOTS, "each step of a window needs a tally");
+
+static bool is_timed(const struct task *task)
+{
+    return task->job->timed || task->lane->crew->setup.max_time_us > 0;
+}
+
+static int executions_wanted(const struct task *task, const struct candidate *candidate)
+{
+    const struct job *job = task->job;
+    if (job->repeats > 0)
+        return job->repeats;
+    if (candidate->numerics.nondeterministic)
+        return 1;
+    /* A job that singles plans out must not depend on luck, and the host has time to spare. */
+    if (job->plan[0] || job->selection.rule[0] || task->lane->crew->setup.target == TARGET_HOST)
+        return 2;
+    const char *name = candidate->plan.name;
+    uint64_t draw = hash_pair(case_hash(&job->conv), hash_bytes(name, strlen(name)));
+    return draw % (job->conv.data == DATA_REAL ? SAMPLE_REAL : SAMPLE_EXACT) == 0 ? 2 : 1;
+}
+
+/* Returns the largest workspace that does not need the device alone. Larger ones go last. */
+static int64_t line_up(struct execution *execution)
+{
+    const struct task *task = execution->task;
+    int64_t limit = task->lane->crew->lane_budget - 4 * WORKSPACE_GUARD, largest = 0;
+    for (int large = 0; large <= 1; large++) {
+        for (size_t i = 0; i < task->built.count; i++) {
+            const struct candidate *candidate = &task->built.items[i];
+            if ((candidate->workspace_bytes > limit) != large)
+                continue;
+            largest = large ? largest : MAX(largest, candidate->workspace_bytes);
+            ARRAY_PUSH(&execution->attempts,
+                       (struct attempt){.candidate = *candidate,
+                                        .trial = trial_make(&candidate->plan, STATUS_PASS),
+                                        .wanted = executions_wanted(task, candidate)});
+        }
+    }
+    return largest;
+}
+
+static void apply_limits(const struct message_setup *setup, struct trial *trial)
+{
+    if (setup->max_time_us > 0 && trial->time_us > setup->max_time_us)
+        snprintf(trial->detail, sizeof trial->detail, "takes %s, past --max-time %s",
+                 label_duration(trial->time_us / 1e6).text,
+                 label_duration(setup->max_time_us / 1e6).text);
+    else if (setup->max_workspace >= 0 && trial->workspace_bytes > setup->max_workspace)
+        snprintf(trial->detail, sizeof trial->detail, "needs %s, past --max-workspace %s",
+                 label_bytes(trial->workspace_bytes).text, label_bytes(setup->max_workspace).text);
+    else
+        return;
+    trial->status = STATUS_EXCESSIVE;
+    trial->failures = trial->executions;
+}
+
+/* A framework whose first choice refuses to execute goes on to its second. */
+static void pass_on_default(struct execution *execution, struct trial *refused)
+{
+    for (size_t i = execution->next; i < execution->attempts.count; i++) {
+        struct candidate *candidate = &execution->attempts.items[i].candidate;
+        if (candidate->may_be_default) {
+            refused->plan.reach = candidate->plan.reach;
+            candidate->plan.reach = REACH_DEFAULT;
+            return;
+        }
+    }
+}
+
+static void finish(struct execution *execution)
+{
+    struct task *task = execution->task;
+    struct attempt *attempt = &execution->attempts.items[execution->next++];
+    struct trial *trial = &attempt->trial;
+    trial->plan = attempt->candidate.plan;
+    trial->workspace_bytes = attempt->candidate.workspace_bytes;
+    if (trial->status == STATUS_PASS && is_timed(task))
+        timing_measure(&execution->stage, &attempt->candidate, trial);
+    if (trial->status == STATUS_PASS)
+        apply_limits(&task->lane->crew->setup, trial);
+    if (trial->status == STATUS_UNSUPPORTED && trial->plan.reach == REACH_DEFAULT)
+        pass_on_default(execution, trial);
+    ARRAY_PUSH(&task->verdicts, *trial);
+}
+
+/* Folds one execution's verdict into the attempt, which keeps the first failure. */
+static void fold(struct attempt *attempt, struct trial *verdict, uint64_t hash)
+{
+    struct trial *trial = &attempt->trial;
+    if (trial->executions == 0)
+        attempt->first_hash = hash;
+    if (verdict->status == STATUS_PASS && trial->status == STATUS_PASS &&
+        hash != attempt->first_hash && !attempt->candidate.numerics.nondeterministic) {
+        verdict->status = STATUS_UNSTABLE;
+        string_copy(verdict->detail, sizeof verdict->detail,
+                    "two executions on the same inputs gave different bits");
+    }
+    int executions = trial->executions + 1;
+    int failures = trial->failures + status_failed(verdict->status);
+    int64_t extra_bytes = trial->extra_bytes;
+    if (executions == 1 || (!status_failed(trial->status) && verdict->status != STATUS_PASS))
+        *trial = *verdict;
+    trial->executions = executions;
+    trial->failures = failures;
+    trial->extra_bytes = extra_bytes;
+}
+
+/* Judges one step. False if the steps behind it must run again. */
+static bool judge(struct execution *execution, const struct step *step, const struct tally *tally)
+{
+    struct attempt *attempt = step->attempt;
+    struct trial verdict = task_trial(&attempt->candidate, &step->outcome);
+    bool strayed = verdict_is_overrun(tally);
+    /* An error outranks an overrun, but a refusal does not excuse one. */
+    if (verdict.status == STATUS_PASS || (strayed && verdict.status != STATUS_ERROR))
+        stage_judge(&execution->stage, &attempt->candidate, tally, &verdict);
+    if ((verdict.status == STATUS_WRONG || verdict.status == STATUS_IMPRECISE) &&
+        recognise_excuse(&execution->stage, &attempt->candidate, tally))
+        return false;
+    fold(attempt, &verdict, tally->sums.hash);
+    if (strayed)
+        stage_rebuild(&execution->stage);
+    if (attempt->trial.executions == attempt->wanted)
+        finish(execution);
+    return !strayed;
+}
+
+/* Enqueues the next window, and returns how many steps it has. */
+static int enqueue_window(struct execution *execution)
+{
+    struct stage *stage = &execution->stage;
+    struct lane *lane = stage->lane;
+    int limit = (int)MAX(MIN(WINDOW_WORK / case_work(stage->conv), WINDOW_MAX), 1), count = 0;
+    size_t end = lane->alone ? execution->next + 1 : execution->attempts.count;
+    lane_show(lane, PHASE_EXECUTE);
+    for (size_t i = execution->next; i < end; i++) {
+        struct attempt *attempt = &execution->attempts.items[i];
+        if (attempt->candidate.workspace_bytes > stage->workspace_bytes)
+            break;
+        double tolerance = stage_bound(stage, &attempt->candidate.numerics).tolerance;
+        for (int done = attempt->trial.executions; done < attempt->wanted; done++) {
+            if (count == limit)
+                return count;
+            struct step *step = &execution->steps[count];
+            step->attempt = attempt;
+            lane_show_plan(lane, &attempt->candidate.plan, 1);
+            if (stage_check(stage, &attempt->candidate, tolerance, count++, &step->outcome))
+                step->outcome = (struct outcome){0};
+        }
+    }
+    return count;
+}
+
+static void run_window(struct execution *execution)
+{
+    struct lane *lane = execution->task->lane;
+    const struct device_table *device = lane->target.device;
+    struct attempt *first = &execution->attempts.items[execution->next];
+    struct outcome outcome;
+    if (!stage_fit_workspace(&execution->stage, first->candidate.workspace_bytes, &outcome)) {
+        first->trial = task_trial(&first->candidate, &outcome);
+        finish(execution);
+        return;
+    }
+    arena_squeeze(lane);
+    int64_t free_before = lane->alone ? device->free_bytes(lane->target.queue) : 0;
+    int count = enqueue_window(execution);
+    lane_wait(lane, execution->tallies, count);
+    if (lane->alone) {
+        int64_t taken = free_before - device->free_bytes(lane->target.queue);
+        first->trial.extra_bytes = MAX(first->trial.extra_bytes, MAX(taken, 0));
+    }
+    for (int i = 0; i < count && judge(execution, &execution->steps[i], &execution->tallies[i]); i++)
+        continue;
+    task_send(execution->task);
+}
+
+void task_execute(struct task *task)
+{
+    if (task->built.count == 0)
+        return;
+    struct execution *execution = memory_allocate(1, sizeof *execution);
+    execution->task = task;
+    int64_t workspace_bytes = line_up(execution);
+    const struct job *job = task->job;
+    if (job->alone || job->fresh || is_timed(task) || task->lane->crew->setup.free_mib)
+        lane_enter(task->lane, true);
+
+    struct outcome outcome;
+    if (stage_open(&execution->stage, task->lane, &job->conv, workspace_bytes, &outcome)) {
+        while (execution->next < execution->attempts.count)
+            run_window(execution);
+    } else {
+        for (size_t i = 0; i < task->built.count; i++)
+            ARRAY_PUSH(&task->verdicts, task_trial(&task->built.items[i], &outcome));
+    }
+    task->reference_seconds = execution->stage.seconds;
+    free(execution->attempts.items);
+    free(execution);
+}
