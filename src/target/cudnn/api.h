@@ -1,0 +1,51 @@
+/* cuDNN, loaded with dlopen. Once loaded, any thread may call it. */
+#pragma once
+
+#include "target/target.h"
+
+#include <cudnn.h>
+
+/* The legacy calls are deprecated, and are half of what is being tested. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+/* Every symbol that is used, without its "cudnn". */
+#define CUDNN_SYMBOLS(X) \
+    X(GetVersion) \
+    X(GetCudartVersion) \
+    X(GetErrorString) \
+    X(GetLastErrorString) \
+    X(Create) \
+    X(SetStream) \
+    X(BackendCreateDescriptor) \
+    X(BackendDestroyDescriptor) \
+    X(BackendSetAttribute) \
+    X(BackendGetAttribute) \
+    X(BackendFinalize) \
+    X(BackendExecute) \
+    X(CreateTensorDescriptor) \
+    X(CreateFilterDescriptor) \
+    X(CreateConvolutionDescriptor) \
+    X(SetTensorNdDescriptor) \
+    X(SetFilterNdDescriptor) \
+    X(SetConvolutionNdDescriptor) \
+    X(SetConvolutionGroupCount) \
+    X(SetConvolutionMathType) \
+    X(GetConvolutionForwardWorkspaceSize) \
+    X(GetConvolutionBackwardDataWorkspaceSize) \
+    X(GetConvolutionBackwardFilterWorkspaceSize) \
+    X(ConvolutionForward) \
+    X(ConvolutionBackwardData) \
+    X(ConvolutionBackwardFilter)
+
+struct api {
+#define X(name) __typeof__(cudnn##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    CUDNN_SYMBOLS(X)
+#undef X
+};
+
+/* `folder` holds libcudnn.so.9; if it is empty, the loader searches. */
+bool api_load(struct api *api, const char *folder, struct error *error);
+
+/* Whether `status` is success. If not, fills the outcome, with cuDNN's own message when it
+ * is more than a refusal. Call it before any other cuDNN call on that thread. */
+bool api_check(const struct api *api, cudnnStatus_t status, struct outcome *outcome);

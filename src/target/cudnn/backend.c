@@ -1,0 +1,227 @@
+/* A candidate's `state` is its engine config once resolved, and its execution plan once built. */
+#include "target/cudnn/backend.h"
+
+#include "target/cudnn/engine_name.h"
+
+#include <stdlib.h>
+
+enum { NOTES_MAX = 32 };
+
+void backend_open_case(struct backend *backend, const struct description *description)
+{
+    struct scope *scope = &backend->scope;
+    backend->graph = graph_build(scope, description, backend->handle);
+    backend->engine_count = (int)descriptor_get_integer(scope, backend->graph,
+                                                        CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
+    if (!scope_check(scope, &backend->graph_outcome))
+        backend->graph = NULL;
+}
+
+void backend_close_case(struct backend *backend)
+{
+    scope_clear(&backend->scope);
+}
+
+static enum build read_build(struct scope *scope, descriptor engine)
+{
+    cudnnBackendBehaviorNote_t notes[NOTES_MAX];
+    int64_t count = descriptor_get(scope, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
+                                   CUDNN_TYPE_BEHAVIOR_NOTE, NOTES_MAX, notes);
+    for (int64_t i = 0; i < count; i++) {
+        if (notes[i] == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)
+            return BUILD_RUNTIME;
+    }
+    return BUILD_PRECOMPILED;
+}
+
+static struct numerics read_numerics(struct scope *scope, descriptor engine)
+{
+    cudnnBackendNumericalNote_t notes[NOTES_MAX];
+    int64_t count = descriptor_get(scope, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                   CUDNN_TYPE_NUMERICAL_NOTE, NOTES_MAX, notes);
+    struct numerics numerics = {0};
+    for (int64_t i = 0; i < count; i++) {
+        numerics.tensor_core |= notes[i] == CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
+        numerics.down_convert |= notes[i] == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS;
+        numerics.reduced_reduction |= notes[i] == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION;
+        numerics.nondeterministic |= notes[i] == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC;
+        if (notes[i] == CUDNN_NUMERICAL_NOTE_FFT)
+            numerics.algorithm = ALGORITHM_FFT;
+        if (notes[i] >= CUDNN_NUMERICAL_NOTE_WINOGRAD &&
+            notes[i] <= CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13)
+            numerics.algorithm = ALGORITHM_WINOGRAD;
+    }
+    numerics.algorithm_known = numerics.algorithm != ALGORITHM_DIRECT;
+    return numerics;
+}
+
+/* Fills in a candidate from its config, and returns the config's engine. */
+static descriptor read_config(struct scope *scope, descriptor config, struct candidate *candidate)
+{
+    descriptor engine = descriptor_create(scope, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    descriptor_get(scope, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
+    candidate->plan.build = read_build(scope, engine);
+    candidate->numerics = read_numerics(scope, engine);
+    candidate->state = config;
+    return engine;
+}
+
+static bool name_config(struct scope *scope, descriptor config, descriptor engine, struct plan *plan)
+{
+    struct engine_choice choice = {
+        .index = descriptor_get_integer(scope, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX)};
+    int64_t count;
+    descriptor *knobs = descriptor_get_children(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                                                CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, &count);
+    for (int64_t i = 0; i < count; i++) {
+        cudnnBackendKnobType_t type = 0;
+        descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &type);
+        engine_choice_set(&choice, (int)type,
+                          descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE));
+    }
+    free(knobs);
+    return engine_name_format(&choice, plan) && !scope->status;
+}
+
+static bool list_mode(struct backend *backend, cudnnBackendHeurMode_t mode, enum reach reach,
+                      struct candidate_list *list, struct outcome *outcome)
+{
+    struct scope *scope = &backend->scope;
+    descriptor heuristic = descriptor_create(scope, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+    descriptor_set_child(scope, heuristic, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, backend->graph);
+    descriptor_set(scope, heuristic, CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode);
+    if (backend->profile)
+        descriptor_set_child(scope, heuristic, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, backend->profile);
+    descriptor_finalize(scope, heuristic);
+
+    int64_t count;
+    descriptor *configs = descriptor_get_children(scope, heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                                  CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, &count);
+    for (int64_t i = 0; i < count; i++) {
+        struct candidate candidate = {.plan.reach = reach};
+        descriptor engine = read_config(scope, configs[i], &candidate);
+        candidate.may_be_default = !candidate.numerics.down_convert;
+        if (name_config(scope, configs[i], engine, &candidate.plan))
+            ARRAY_PUSH(&list->candidates, candidate);
+    }
+    free(configs);
+    return scope_check(scope, outcome);
+}
+
+bool backend_list_ranked(struct backend *backend, struct candidate_list *list,
+                         struct outcome *outcome)
+{
+    if (!backend->graph) {
+        *outcome = backend->graph_outcome;
+        return false;
+    }
+    struct outcome second;
+    bool listed = list_mode(backend, CUDNN_HEUR_MODE_A, REACH_HEURISTIC, list, outcome);
+    if (list_mode(backend, CUDNN_HEUR_MODE_FALLBACK, REACH_FALLBACK, list, &second))
+        return listed;
+    if (listed || outcome->status == STATUS_UNSUPPORTED)
+        *outcome = second;
+    return false;
+}
+
+int backend_list(const struct backend *backend, struct candidate_list *list)
+{
+    for (int index = 0; index < backend->engine_count; index++) {
+        struct candidate candidate = {0};
+        engine_name_format(&(struct engine_choice){.index = index}, &candidate.plan);
+        ARRAY_PUSH(&list->candidates, candidate);
+    }
+    return backend->engine_count;
+}
+
+static descriptor open_engine(struct backend *backend, const struct plan *plan,
+                              struct engine_choice *choice)
+{
+    struct scope *scope = &backend->scope;
+    if (!engine_name_parse(plan, choice) || choice->index >= backend->engine_count) {
+        *choice = (struct engine_choice){0};
+        scope->status = CUDNN_STATUS_NOT_SUPPORTED;
+    }
+    descriptor engine = descriptor_create(scope, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    descriptor_set_child(scope, engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH, backend->graph);
+    descriptor_set_integer(scope, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, choice->index);
+    if (backend->profile)
+        descriptor_set_child(scope, engine, CUDNN_ATTR_ENGINE_DEVICEPROP, backend->profile);
+    descriptor_finalize(scope, engine);
+    return engine;
+}
+
+bool backend_vary(struct backend *backend, struct plan *plan, struct random *random)
+{
+    struct scope *scope = &backend->scope;
+    struct engine_choice choice;
+    descriptor engine = open_engine(backend, plan, &choice);
+    bool ours = read_build(scope, engine) == plan->build;
+    int64_t count;
+    descriptor *knobs = descriptor_get_children(scope, engine, CUDNN_ATTR_ENGINE_KNOB_INFO,
+                                                CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, &count);
+    for (int64_t i = 0; i < count; i++) {
+        cudnnBackendKnobType_t type = 0;
+        descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &type);
+        int64_t least = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE);
+        int64_t most = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE);
+        int64_t step = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_STRIDE);
+        step = MAX(step, 1);
+        /* Few combinations are accepted, so half of the knobs keep the engine's own value. */
+        if (count == 1 || random_below(random, 2))
+            engine_choice_set(&choice, (int)type,
+                              least + step * random_below(random, (most - least) / step + 1));
+    }
+    free(knobs);
+    struct outcome ignored;
+    return scope_check(scope, &ignored) && ours && count > 0 && engine_name_format(&choice, plan);
+}
+
+bool backend_resolve(struct backend *backend, struct candidate *candidate, struct outcome *outcome)
+{
+    struct scope *scope = &backend->scope;
+    struct engine_choice choice;
+    descriptor engine = open_engine(backend, &candidate->plan, &choice), knobs[KNOBS_MAX];
+    for (int i = 0; i < choice.knob_count; i++) {
+        knobs[i] = descriptor_create(scope, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR);
+        descriptor_set(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &choice.knobs[i].type);
+        descriptor_set_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, choice.knobs[i].value);
+        descriptor_finalize(scope, knobs[i]);
+    }
+    descriptor config = descriptor_create(scope, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    descriptor_set_child(scope, config, CUDNN_ATTR_ENGINECFG_ENGINE, engine);
+    if (choice.knob_count)
+        descriptor_set(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR, choice.knob_count, knobs);
+    descriptor_finalize(scope, config);
+    read_config(scope, config, candidate);
+    return scope_check(scope, outcome);
+}
+
+bool backend_build(struct backend *backend, struct candidate *candidate, struct outcome *outcome)
+{
+    struct scope *scope = &backend->scope;
+    descriptor plan = descriptor_create(scope, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    if (backend->profile)
+        descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, backend->profile);
+    else
+        descriptor_set(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &backend->handle);
+    descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate->state);
+    descriptor_finalize(scope, plan);
+    int64_t bytes = descriptor_get_integer(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+    candidate->workspace_bytes = bytes < 0 ? INT64_MAX : bytes; /* a size_t, as a caller would pass it on */
+    candidate->state = plan;
+    return scope_check(scope, outcome);
+}
+
+bool backend_execute(struct backend *backend, const struct candidate *candidate,
+                     const struct problem *problem, void *workspace, struct outcome *outcome)
+{
+    struct scope scope = {.api = backend->scope.api};
+    descriptor pack = graph_bind(&scope, problem, workspace);
+    if (!scope.status)
+        scope.status = scope.api->BackendExecute(backend->handle, candidate->state, pack);
+    bool executed = scope_check(&scope, outcome);
+    scope_clear(&scope);
+    free(scope.owned.items);
+    return executed;
+}

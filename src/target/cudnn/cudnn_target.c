@@ -1,0 +1,63 @@
+#include "target/cudnn/cudnn_target.h"
+
+#include "target/cudnn/device.h"
+#include "target/cudnn/library.h"
+#include "target/cudnn/survey.h"
+
+#include <stdlib.h>
+
+static bool open_lane(struct target *target, struct target_lane *lane, struct error *error)
+{
+    const struct api *api = target->state;
+    *lane = (struct target_lane){.device = &cuda_device, .library = &cudnn_library};
+    cudaError_t cuda = cudaSetDevice(target->environment.device);
+    if (!cuda)
+        cuda = cuda_queue_open(&lane->queue);
+    if (cuda)
+        return error_set(error, ERROR_UNABLE, "cannot open a stream on GPU %d: %s",
+                         target->environment.device, cudaGetErrorString(cuda));
+    cudnnHandle_t handle;
+    cudnnStatus_t status = api->Create(&handle);
+    if (!status)
+        status = api->SetStream(handle, cuda_queue_stream(lane->queue));
+    if (status)
+        return error_set(error, ERROR_UNABLE,
+                         "cuDNN does not start on GPU %d (%s); pass --cudnn DIR with a build "
+                         "that suits the driver's CUDA %s",
+                         target->environment.device, api->GetErrorString(status),
+                         target->environment.cuda);
+    lane->planner = cudnn_planner_open(api, handle, NULL);
+    return true;
+}
+
+/* Makes cuDNN load its parts while there is one thread, and shows that it can plan at all:
+ * otherwise a broken installation would be reported as a night of `noplan`. */
+static bool plan_something(const struct target_lane *lane, struct error *error)
+{
+    struct conv_case conv = case_default(OP_FWD, DTYPE_F32, 2);
+    conv.c = conv.k = conv.in[0] = conv.in[1] = 8;
+    struct candidate_list list = {0};
+    struct candidate legacy = {.plan = {"algo0"}};
+    struct outcome outcome = {0}, ignored;
+    lane->library->open_case(lane->planner, &conv);
+    lane->library->list_ranked(lane->planner, &list, &outcome);
+    if (lane->library->resolve(lane->planner, &legacy, &ignored))
+        lane->library->build(lane->planner, &legacy, &ignored);
+    lane->library->close_case(lane->planner);
+    free(list.candidates.items);
+    return list.candidates.count > 0 ||
+           error_set(error, ERROR_UNABLE,
+                     "this cuDNN has no plan for the simplest convolution (status %d%s%s); "
+                     "pass --cudnn DIR with a whole one that supports this GPU",
+                     outcome.code, outcome.detail[0] ? ", " : "", outcome.detail);
+}
+
+bool cudnn_target_open(struct target *target, const char *folder, struct error *error)
+{
+    struct api *api = target->state = memory_allocate(1, sizeof *api);
+    target->open_lane = open_lane;
+    struct target_lane first;
+    return survey_device(&target->environment, error) && api_load(api, folder, error) &&
+           open_lane(target, &first, error) && plan_something(&first, error) &&
+           survey_libraries(api, &target->environment, error);
+}

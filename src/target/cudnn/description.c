@@ -1,0 +1,52 @@
+#include "target/cudnn/description.h"
+
+static const cudnnDataType_t data_types[DTYPE_COUNT] = {
+    [DTYPE_F16] = CUDNN_DATA_HALF,
+    [DTYPE_BF16] = CUDNN_DATA_BFLOAT16,
+    [DTYPE_F32] = CUDNN_DATA_FLOAT,
+    [DTYPE_F64] = CUDNN_DATA_DOUBLE,
+};
+
+/* cuDNN infers the layout from strides, so even a height of 1 has its packed stride. */
+static struct shape with_height(struct shape shape)
+{
+    shape.dims = 4;
+    shape.size[3] = shape.size[2];
+    shape.stride[3] = shape.stride[2];
+    shape.size[2] = 1;
+    shape.stride[2] = shape.size[3] * shape.stride[3];
+    return shape;
+}
+
+static union scale scale_make(double value, bool is_double)
+{
+    return is_double ? (union scale){.wide = value} : (union scale){.narrow = (float)value};
+}
+
+struct description description_make(const struct conv_case *conv)
+{
+    bool is_double = conv->dtype == DTYPE_F64;
+    struct description description = {
+        .conv = conv,
+        .rank = MAX(conv->rank, 2),
+        .stride = {1},
+        .dilation = {1},
+        .dtype = data_types[conv->dtype],
+        .compute = data_types[conv->compute],
+        .mode = conv->mode == MODE_CONV ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
+        .scales_are_double = is_double,
+        .alpha = scale_make(conv->alpha, is_double),
+        .beta = scale_make(conv->beta, is_double),
+    };
+    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        struct shape shape = case_shape(conv, (enum tensor)tensor);
+        description.shapes[tensor] = conv->rank == 1 ? with_height(shape) : shape;
+    }
+    for (int d = 0, to = description.rank - conv->rank; d < conv->rank; d++, to++) {
+        description.pad_before[to] = conv->pad_before[d];
+        description.pad_after[to] = conv->pad_after[d];
+        description.stride[to] = conv->stride[d];
+        description.dilation[to] = conv->dilation[d];
+    }
+    return description;
+}

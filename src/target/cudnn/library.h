@@ -1,0 +1,9 @@
+/* cuDNN's two interfaces behind the one library table. */
+#pragma once
+
+#include "target/cudnn/descriptor.h"
+
+extern const struct library_table cudnn_library;
+
+/* Give it a handle or, to plan for a GPU that is not there, a device profile. */
+void *cudnn_planner_open(const struct api *api, cudnnHandle_t handle, descriptor profile);
