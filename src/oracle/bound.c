@@ -26,7 +26,8 @@ static double relative_error(const struct problem *problem, enum dtype compute,
 {
     double terms = (double)problem->terms;
     double stored = roundoff(problem->dtype), summed = roundoff(compute);
-    bool shortened = problem->dtype == DTYPE_F32 && (numerics->tensor_core || numerics->down_convert);
+    bool shortened =
+        problem->dtype == DTYPE_F32 && (numerics->tensor_core || numerics->down_convert);
 
     /* The result is rounded, and again if it is scaled afterwards. */
     double error = 2 * stored + (problem->alpha != 1 || problem->beta != 0 ? stored + summed : 0);

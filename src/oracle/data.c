@@ -110,7 +110,8 @@ static const char *choose_exact(struct problem *problem, const struct conv_case 
     struct buffer *output = &problem->buffers[problem->output];
     double unit = conv->alpha != 0 ? fabs(conv->alpha) : conv->beta != 0 ? fabs(conv->beta) : 1;
     double largest = MIN(largest_finite(conv->dtype), largest_finite(conv->compute));
-    int precision = MIN(dtype_traits(conv->dtype)->precision, dtype_traits(conv->compute)->precision);
+    int precision =
+        MIN(dtype_traits(conv->dtype)->precision, dtype_traits(conv->compute)->precision);
     double limit = MIN(ldexp(1, precision), largest / unit) - 2; /* the old output adds up to 2 */
     double terms = (double)problem->terms, mean_square = 6.25;
 

@@ -20,7 +20,7 @@ struct gather_sizes {
 /* A row's or a term's share of the indexing. */
 struct gather_part {
     int64_t image;
-    int64_t other; /* a row's offset in the output; a term's in op_kernel */
+    int64_t other;          /* a row's offset in the output; a term's in op_kernel */
     int position[RANK_MAX]; /* in op_image */
     int phase; /* for dgrad, remainders by the stride; row and term meet only if theirs agree */
 };
@@ -74,8 +74,9 @@ PORTABLE struct gather_part gather_row_at(const struct geometry *g, int64_t grou
     for (int i = RANK_MAX - 1; i >= 0; i--) {
         const struct dimension *d = &g->spatial[i];
         int64_t index = take_digit(&row, dimension_outputs(g->op, d));
-        int64_t position = g->op == OP_DGRAD ? index + d->pad
-                                             : index * (g->op == OP_FWD ? d->stride : d->dilation) - d->pad;
+        int64_t position = g->op == OP_DGRAD
+                               ? index + d->pad
+                               : index * (g->op == OP_FWD ? d->stride : d->dilation) - d->pad;
         gather_add(&part, g->op, d, i, (int)position, 1);
         part.other += index * dimension_output_stride(g->op, d);
     }
@@ -112,7 +113,8 @@ PORTABLE struct gather_part gather_term_at(const struct geometry *g, int64_t gro
     return part;
 }
 
-PORTABLE struct gather_column gather_column_at(const struct geometry *g, int64_t group, int64_t column)
+PORTABLE struct gather_column gather_column_at(const struct geometry *g, int64_t group,
+                                               int64_t column)
 {
     struct gather_column result;
     int64_t k = group * g->k + column;

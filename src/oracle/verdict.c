@@ -75,7 +75,8 @@ static void describe_outputs(const struct evidence *evidence, struct text *detai
     const char *separator = "";
     for (int i = 0; i < 3; i++) {
         if (counts[i]) {
-            text_printf(detail, "%s%s %s", separator, label_count((int64_t)counts[i]).text, words[i]);
+            text_printf(detail, "%s%s %s", separator, label_count((int64_t)counts[i]).text,
+                        words[i]);
             separator = ", ";
         }
     }

@@ -162,8 +162,8 @@ PORTABLE double walk_sum(const struct problem *problem, enum dtype dtype, const 
     double sum = 0;
     for (int64_t i = 0; i < d->count; i++) {
         for (int64_t j = 0; j < h->count; j++) {
-            int64_t image = c->image + d->image + h->image + w->image + i * d->image_step +
-                            j * h->image_step;
+            int64_t image =
+                c->image + d->image + h->image + w->image + i * d->image_step + j * h->image_step;
             int64_t kernel = c->kernel + d->kernel + h->kernel + w->kernel + i * d->kernel_step +
                              j * h->kernel_step;
             for (int64_t k = 0; k < w->count; k++) {

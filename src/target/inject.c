@@ -160,7 +160,8 @@ static void damage_element(const struct injector *injector, const struct candida
     }
     if (applies(injector, candidate, INJECT_UNWRITTEN)) {
         struct patch patch = patch_read(injector, problem, victim, 1);
-        number_store(problem->dtype, patch.values, 0, buffer_initial(output, problem->dtype, victim));
+        number_store(problem->dtype, patch.values, 0,
+                     buffer_initial(output, problem->dtype, victim));
         patch_write(injector, &patch);
     }
     if (applies(injector, candidate, INJECT_OVERRUN)) {
@@ -191,8 +192,8 @@ static bool execute(void *self, const struct candidate *candidate, const struct 
                                           outcome))
         return false;
     damage_precision(injector, candidate, problem);
-    int64_t number = (int64_t)(hash_mix((uint64_t)problem->output_count) %
-                               (uint64_t)problem->output_count);
+    int64_t number =
+        (int64_t)(hash_mix((uint64_t)problem->output_count) % (uint64_t)problem->output_count);
     damage_element(injector, candidate, problem, walk_of(&problem->geometry, number).output);
     return true;
 }

@@ -39,7 +39,8 @@ static void drop_ballast(struct lane *lane)
 {
     struct crew *crew = lane->crew;
     while (lane->alone && crew->ballast.count)
-        lane->target.device->release(lane->target.queue, crew->ballast.items[--crew->ballast.count]);
+        lane->target.device->release(lane->target.queue,
+                                     crew->ballast.items[--crew->ballast.count]);
 }
 
 /* Freeing device memory stalls every lane, so a lane's own blocks grow in large steps. */

@@ -18,7 +18,8 @@ static bool give_up(struct outcome *outcome, enum status status, const char *rea
 
 static bool reserve_workspace(struct stage *stage, int64_t bytes)
 {
-    char *memory = bytes < INT64_MAX / 2 ? arena_workspace(stage->lane, bytes + WORKSPACE_EXTRA) : NULL;
+    char *memory =
+        bytes < INT64_MAX / 2 ? arena_workspace(stage->lane, bytes + WORKSPACE_EXTRA) : NULL;
     stage->workspace = memory ? memory + WORKSPACE_GUARD : NULL;
     stage->workspace_bytes = memory ? bytes : -1;
     return memory != NULL;
@@ -110,7 +111,8 @@ void stage_judge(const struct stage *stage, const struct candidate *candidate,
                  const struct tally *tally, struct trial *trial)
 {
     const struct problem *problem = &stage->problem;
-    struct evidence evidence = {stage->conv, problem, tally, stage_bound(stage, &candidate->numerics), 0};
+    struct evidence evidence = {stage->conv, problem, tally,
+                                stage_bound(stage, &candidate->numerics), 0};
     if (tally_bad_outputs(tally)) {
         const struct target_lane *target = &stage->lane->target;
         int bytes = number_bytes(problem->reference_dtype);

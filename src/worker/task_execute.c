@@ -216,7 +216,8 @@ static void run_window(struct execution *execution)
         int64_t taken = free_before - device->free_bytes(lane->target.queue);
         first->trial.extra_bytes = MAX(first->trial.extra_bytes, MAX(taken, 0));
     }
-    for (int i = 0; i < count && judge(execution, &execution->steps[i], &execution->tallies[i]); i++)
+    for (int i = 0; i < count && judge(execution, &execution->steps[i], &execution->tallies[i]);
+         i++)
         continue;
     task_send(execution->task);
 }

@@ -244,9 +244,10 @@ static void plan_families(struct planning *planning)
 
 void task_plan(struct task *task)
 {
-    const struct candidate heuristics = {.plan = {PLAN_HEURISTICS, REACH_DEFAULT, BUILD_PRECOMPILED},
-                                         .answers_always = true};
-    struct planning planning = {.task = task, .library = task->lane->target.library, .planner = task->lane->target.planner};
+    const struct candidate heuristics = {
+        .plan = {PLAN_HEURISTICS, REACH_DEFAULT, BUILD_PRECOMPILED}, .answers_always = true};
+    struct planning planning = {
+        .task = task, .library = task->lane->target.library, .planner = task->lane->target.planner};
     struct error ignored; /* the supervisor has parsed it already */
     rule_parse(task->job->selection.rule, &planning.rule, &ignored);
 

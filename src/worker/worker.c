@@ -98,7 +98,8 @@ static void *run_lane(void *argument)
                            ? BUILD_PRECOMPILED
                            : BUILD_RUNTIME;
     struct error error;
-    if (!lane_open(&thread->lane, &worker->crew, &worker->board->lanes[thread->number], build, &error))
+    if (!lane_open(&thread->lane, &worker->crew, &worker->board->lanes[thread->number], build,
+                   &error))
         give_up(worker, &error);
     pthread_barrier_wait(&worker->lanes_open);
     for (;;) {

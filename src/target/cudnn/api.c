@@ -65,7 +65,8 @@ bool api_check(const struct api *api, cudnnStatus_t status, struct outcome *outc
         for (char *at = message; (at = strpbrk(at, "\n\t"));)
             *at = ' ';
         outcome->status = STATUS_ERROR;
-        string_copy(outcome->error_class, sizeof outcome->error_class, api->GetErrorString(category));
+        string_copy(outcome->error_class, sizeof outcome->error_class,
+                    api->GetErrorString(category));
         snprintf(outcome->detail, sizeof outcome->detail, "%s%s%s", api->GetErrorString(status),
                  message[0] ? ": " : "", message);
     }

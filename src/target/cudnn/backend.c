@@ -11,8 +11,8 @@ void backend_open_case(struct backend *backend, const struct description *descri
 {
     struct scope *scope = &backend->scope;
     backend->graph = graph_build(scope, description, backend->handle);
-    backend->engine_count = (int)descriptor_get_integer(scope, backend->graph,
-                                                        CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
+    backend->engine_count = (int)descriptor_get_integer(
+        scope, backend->graph, CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
     if (!scope_check(scope, &backend->graph_outcome))
         backend->graph = NULL;
 }
@@ -59,14 +59,16 @@ static struct numerics read_numerics(struct scope *scope, descriptor engine)
 static descriptor read_config(struct scope *scope, descriptor config, struct candidate *candidate)
 {
     descriptor engine = descriptor_create(scope, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    descriptor_get(scope, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
+    descriptor_get(scope, config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                   &engine);
     candidate->plan.build = read_build(scope, engine);
     candidate->numerics = read_numerics(scope, engine);
     candidate->state = config;
     return engine;
 }
 
-static bool name_config(struct scope *scope, descriptor config, descriptor engine, struct plan *plan)
+static bool name_config(struct scope *scope, descriptor config, descriptor engine,
+                        struct plan *plan)
 {
     struct engine_choice choice = {
         .index = descriptor_get_integer(scope, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX)};
@@ -75,9 +77,11 @@ static bool name_config(struct scope *scope, descriptor config, descriptor engin
                                                 CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, &count);
     for (int64_t i = 0; i < count; i++) {
         cudnnBackendKnobType_t type = 0;
-        descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &type);
-        engine_choice_set(&choice, (int)type,
-                          descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE));
+        descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
+                       &type);
+        engine_choice_set(
+            &choice, (int)type,
+            descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE));
     }
     free(knobs);
     return engine_name_format(&choice, plan) && !scope->status;
@@ -184,14 +188,17 @@ bool backend_resolve(struct backend *backend, struct candidate *candidate, struc
     descriptor engine = open_engine(backend, &candidate->plan, &choice), knobs[KNOBS_MAX];
     for (int i = 0; i < choice.knob_count; i++) {
         knobs[i] = descriptor_create(scope, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR);
-        descriptor_set(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &choice.knobs[i].type);
-        descriptor_set_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, choice.knobs[i].value);
+        descriptor_set(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
+                       &choice.knobs[i].type);
+        descriptor_set_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE,
+                               choice.knobs[i].value);
         descriptor_finalize(scope, knobs[i]);
     }
     descriptor config = descriptor_create(scope, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
     descriptor_set_child(scope, config, CUDNN_ATTR_ENGINECFG_ENGINE, engine);
     if (choice.knob_count)
-        descriptor_set(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_TYPE_BACKEND_DESCRIPTOR, choice.knob_count, knobs);
+        descriptor_set(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                       CUDNN_TYPE_BACKEND_DESCRIPTOR, choice.knob_count, knobs);
     descriptor_finalize(scope, config);
     read_config(scope, config, candidate);
     return scope_check(scope, outcome);
@@ -204,11 +211,13 @@ bool backend_build(struct backend *backend, struct candidate *candidate, struct 
     if (backend->profile)
         descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, backend->profile);
     else
-        descriptor_set(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &backend->handle);
+        descriptor_set(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1,
+                       &backend->handle);
     descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate->state);
     descriptor_finalize(scope, plan);
     int64_t bytes = descriptor_get_integer(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
-    candidate->workspace_bytes = bytes < 0 ? INT64_MAX : bytes; /* a size_t, as a caller would pass it on */
+    candidate->workspace_bytes =
+        bytes < 0 ? INT64_MAX : bytes; /* a size_t, as a caller would pass it on */
     candidate->state = plan;
     return scope_check(scope, outcome);
 }

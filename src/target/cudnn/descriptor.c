@@ -60,7 +60,9 @@ descriptor *descriptor_get_children(struct scope *scope, descriptor source,
     descriptor *children = memory_allocate((size_t)room, sizeof *children);
     for (int64_t i = 0; i < room; i++)
         children[i] = descriptor_create(scope, type);
-    *count = room ? descriptor_get(scope, source, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, room, children) : 0;
+    *count =
+        room ? descriptor_get(scope, source, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, room, children)
+             : 0;
     return children;
 }
 

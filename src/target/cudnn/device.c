@@ -87,12 +87,14 @@ static bool wait(void *self, struct tally *tallies, int count, struct message_fa
     struct cuda_queue *queue = self;
     size_t bytes = (size_t)count * sizeof *tallies;
     if (count) {
-        note(queue, cudaMemcpyAsync(queue->pinned, queue->tallies, bytes, cudaMemcpyDeviceToHost, queue->stream));
+        note(queue, cudaMemcpyAsync(queue->pinned, queue->tallies, bytes, cudaMemcpyDeviceToHost,
+                                    queue->stream));
         note(queue, cudaMemsetAsync(queue->tallies, 0, bytes, queue->stream));
     }
     note(queue, cudaStreamSynchronize(queue->stream));
     if (queue->failure) {
-        string_copy(fault->error_class, sizeof fault->error_class, cudaGetErrorName(queue->failure));
+        string_copy(fault->error_class, sizeof fault->error_class,
+                    cudaGetErrorName(queue->failure));
         snprintf(fault->detail, sizeof fault->detail, "%s: %s", cudaGetErrorName(queue->failure),
                  cudaGetErrorString(queue->failure));
         return false;

@@ -39,7 +39,8 @@ static struct choice choice_of(const struct legacy *legacy, const struct plan *p
 {
     struct choice choice = {.algorithm = plan->name[4] - '0'};
     int count = (int)strlen(algorithms[legacy->description->conv->op]);
-    for (size_t i = 0; choice.algorithm >= 0 && choice.algorithm < count && i < COUNT_OF(maths); i++) {
+    for (size_t i = 0; choice.algorithm >= 0 && choice.algorithm < count && i < COUNT_OF(maths);
+         i++) {
         if (strcmp(plan->name + 5, maths[i].suffix) == 0)
             choice.math = &maths[i];
     }
@@ -75,7 +76,9 @@ bool legacy_resolve(const struct legacy *legacy, struct candidate *candidate,
     char kind = algorithms[legacy->description->conv->op][choice.algorithm];
     candidate->answers_always = true;
     candidate->numerics = (struct numerics){
-        .algorithm = kind == 'f' ? ALGORITHM_FFT : kind == 'w' ? ALGORITHM_WINOGRAD : ALGORITHM_DIRECT,
+        .algorithm = kind == 'f'   ? ALGORITHM_FFT
+                     : kind == 'w' ? ALGORITHM_WINOGRAD
+                                   : ALGORITHM_DIRECT,
         .algorithm_known = true,
         .tensor_core = choice.math->type != CUDNN_FMA_MATH,
         .down_convert = choice.math->type == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION,
@@ -107,8 +110,9 @@ static cudnnStatus_t describe_tensor(struct legacy *legacy, enum tensor tensor)
         return legacy->api->SetTensorNdDescriptor(tensor == TENSOR_X ? legacy->x : legacy->y,
                                                   description->dtype, shape->dims, size, stride);
     bool last = description->conv->wlayout == LAYOUT_NHWC;
-    return legacy->api->SetFilterNdDescriptor(
-        legacy->w, description->dtype, last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, shape->dims, size);
+    return legacy->api->SetFilterNdDescriptor(legacy->w, description->dtype,
+                                              last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
+                                              shape->dims, size);
 }
 
 static cudnnStatus_t describe(struct legacy *legacy)
@@ -122,7 +126,8 @@ static cudnnStatus_t describe(struct legacy *legacy)
         return CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED;
 
     int rank = description->rank, pad[RANK_MAX], stride[RANK_MAX], dilation[RANK_MAX], groups;
-    if (memcmp(description->pad_before, description->pad_after, sizeof description->pad_after) != 0 ||
+    if (memcmp(description->pad_before, description->pad_after, sizeof description->pad_after) !=
+            0 ||
         !narrow(description->pad_before, rank, pad) || !narrow(description->stride, rank, stride) ||
         !narrow(description->dilation, rank, dilation) ||
         !narrow(&description->conv->groups, 1, &groups))
@@ -190,8 +195,9 @@ bool legacy_execute(struct legacy *legacy, const struct candidate *candidate,
             legacy->handle, alpha, legacy->w, w, legacy->y, y, legacy->convolution,
             (cudnnConvolutionBwdDataAlgo_t)choice.algorithm, workspace, bytes, beta, legacy->x, x);
     else
-        status = api->ConvolutionBackwardFilter(
-            legacy->handle, alpha, legacy->x, x, legacy->y, y, legacy->convolution,
-            (cudnnConvolutionBwdFilterAlgo_t)choice.algorithm, workspace, bytes, beta, legacy->w, w);
+        status = api->ConvolutionBackwardFilter(legacy->handle, alpha, legacy->x, x, legacy->y, y,
+                                                legacy->convolution,
+                                                (cudnnConvolutionBwdFilterAlgo_t)choice.algorithm,
+                                                workspace, bytes, beta, legacy->w, w);
     return api_check(api, status, outcome);
 }

@@ -52,8 +52,9 @@ static bool vary(void *self, struct plan *plan, struct random *random)
 static bool resolve(void *self, struct candidate *candidate, struct outcome *outcome)
 {
     struct planner *planner = self;
-    return legacy_owns(candidate->plan.name) ? legacy_resolve(&planner->legacy, candidate, outcome)
-                                             : backend_resolve(&planner->backend, candidate, outcome);
+    return legacy_owns(candidate->plan.name)
+               ? legacy_resolve(&planner->legacy, candidate, outcome)
+               : backend_resolve(&planner->backend, candidate, outcome);
 }
 
 static bool build(void *self, struct candidate *candidate, struct outcome *outcome)

@@ -46,7 +46,8 @@ __global__ void __launch_bounds__(BLOCK)
     if (number >= problem.output_count)
         return;
     walk walk = walk_of(&problem.geometry, number);
-    double sum = warp_sum(walk_sum_slice(&problem, problem.dtype, &walk, thread_number() % slices, slices));
+    double sum =
+        warp_sum(walk_sum_slice(&problem, problem.dtype, &walk, thread_number() % slices, slices));
     if (threadIdx.x % WARP == 0)
         atomicAdd(&partial[walk.output], sum);
 }
@@ -100,12 +101,14 @@ __device__ void load_tile(const problem &problem, const tiling &tiling, tile_mem
         int depth = tiling.image_along_terms ? at % DEPTH : at / TILE;
         const gather_part &term = tile.terms[first + depth];
         bool meets = row < rows && depth < count && gather_meets(g, &tile.rows[row], &term);
-        tile.image[depth][row] = meets ? read_as<Sum>(DTYPE, image, tile.rows[row].image + term.image) : 0;
+        tile.image[depth][row] =
+            meets ? read_as<Sum>(DTYPE, image, tile.rows[row].image + term.image) : 0;
 
         int column = at / DEPTH;
         depth = at % DEPTH;
         int64_t offset = tile.columns[column].kernel + tile.terms[first + depth].other;
-        tile.kernel[depth][column] = column < columns && depth < count ? read_as<Sum>(DTYPE, kernel, offset) : 0;
+        tile.kernel[depth][column] =
+            column < columns && depth < count ? read_as<Sum>(DTYPE, kernel, offset) : 0;
     }
 }
 
@@ -160,7 +163,8 @@ __global__ void __launch_bounds__(BLOCK)
     sums own = {};
 #pragma unroll
     for (int i = 0; i < PATCH * PATCH; i++) {
-        int row = threadIdx.x % SIDE * PATCH + i % PATCH, column = threadIdx.x / SIDE * PATCH + i / PATCH;
+        int row = threadIdx.x % SIDE * PATCH + i % PATCH,
+            column = threadIdx.x / SIDE * PATCH + i / PATCH;
         if (row >= rows || column >= columns)
             continue;
         int64_t offset = tile.rows[row].other + tile.columns[column].output;
@@ -202,10 +206,11 @@ bool plan_tiles(const problem *problem, tiling *tiling)
 
 /* Each returns whether it left its sums in `partial`. */
 
-bool launch_tiled(cudaStream_t stream, const problem *problem, const tiling &tiling, double *partial,
-                  tally *total)
+bool launch_tiled(cudaStream_t stream, const problem *problem, const tiling &tiling,
+                  double *partial, tally *total)
 {
-    auto blocks = (unsigned)(tiling.row_tiles * tiling.column_tiles * tiling.splits * problem->geometry.groups);
+    auto blocks = (unsigned)(tiling.row_tiles * tiling.column_tiles * tiling.splits *
+                             problem->geometry.groups);
     with_dtype(problem->dtype, [&](auto type) {
         using Exact = typename std::conditional<type.value == DTYPE_F64, double, float>::type;
         auto kernel = problem->data == DATA_EXACT ? tiled_kernel<Exact, type.value>
@@ -220,7 +225,8 @@ bool launch_walks(cudaStream_t stream, const problem *problem, double *partial, 
     int64_t outputs = problem->output_count;
     int64_t slices = std::min(4 * THREADS_WANTED / outputs, problem->terms / 8) / WARP * WARP;
     if (slices > 0 && can_split(problem)) {
-        sliced_kernel<<<(unsigned)divide_up(outputs * slices, BLOCK), BLOCK, 0, stream>>>(*problem, slices, partial);
+        sliced_kernel<<<(unsigned)divide_up(outputs * slices, BLOCK), BLOCK, 0, stream>>>(
+            *problem, slices, partial);
         return true;
     }
     auto blocks = (unsigned)std::min(divide_up(outputs, BLOCK), BLOCKS_MAX);
@@ -236,8 +242,9 @@ cudaError_t launch_reference(cudaStream_t stream, const problem *problem, double
                              tally *total)
 {
     tiling tiling;
-    bool split = plan_tiles(problem, &tiling) ? launch_tiled(stream, problem, tiling, partial, total)
-                                              : launch_walks(stream, problem, partial, total);
+    bool split = plan_tiles(problem, &tiling)
+                     ? launch_tiled(stream, problem, tiling, partial, total)
+                     : launch_walks(stream, problem, partial, total);
     if (split) {
         auto blocks = (unsigned)divide_up(problem->buffers[problem->output].span, BLOCK);
         finish_kernel<<<blocks, BLOCK, 0, stream>>>(*problem, partial, total);

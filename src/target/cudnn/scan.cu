@@ -44,7 +44,8 @@ cudaError_t launch_scan(cudaStream_t stream, const problem *problem, const scan 
 {
     partition partition = {};
     for (int region = 0; region < REGION_COUNT; region++) {
-        int64_t blocks = divide_up(scan_length(problem, scan, region), BLOCK * POSITIONS_PER_THREAD);
+        int64_t blocks =
+            divide_up(scan_length(problem, scan, region), BLOCK * POSITIONS_PER_THREAD);
         partition.first_block[region + 1] =
             partition.first_block[region] + (int)std::min(blocks, REGION_BLOCKS_MAX);
     }

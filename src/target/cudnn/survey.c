@@ -32,13 +32,15 @@ static void ask_nvml(struct environment *environment)
         environment->shared = get_processes(device, &count, NULL) == NVML_INSUFFICIENT_SIZE;
 }
 
-static void describe_device(const struct cudaDeviceProp *properties, struct environment *environment)
+static void describe_device(const struct cudaDeviceProp *properties,
+                            struct environment *environment)
 {
     struct text uuid = {0};
     text_append(&uuid, "GPU");
     for (int i = 0; i < 16; i++) {
         bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-        text_printf(&uuid, "%s%02x", starts_group ? "-" : "", (unsigned char)properties->uuid.bytes[i]);
+        text_printf(&uuid, "%s%02x", starts_group ? "-" : "",
+                    (unsigned char)properties->uuid.bytes[i]);
     }
     string_copy(environment->uuid, sizeof environment->uuid, text_string(&uuid));
     text_free(&uuid);
@@ -53,7 +55,8 @@ static bool count_devices(struct environment *environment, struct error *error)
     cudaDriverGetVersion(&version);
     if (version == 0)
         return error_set(error, ERROR_UNABLE, "no GPU: no NVIDIA driver is installed" TRY_THE_HOST);
-    snprintf(environment->cuda, sizeof environment->cuda, "%d.%d", version / 1000, version % 1000 / 10);
+    snprintf(environment->cuda, sizeof environment->cuda, "%d.%d", version / 1000,
+             version % 1000 / 10);
     cudaError_t status = cudaGetDeviceCount(&environment->visible_devices);
     if (status == cudaErrorInsufficientDriver)
         return error_set(error, ERROR_UNABLE,
@@ -61,7 +64,8 @@ static bool count_devices(struct environment *environment, struct error *error)
                          "rebuild it with an older toolkit",
                          environment->cuda, CUDART_VERSION / 1000);
     if (status)
-        return error_set(error, ERROR_UNABLE, "no GPU: %s; check nvidia-smi and CUDA_VISIBLE_DEVICES" TRY_THE_HOST,
+        return error_set(error, ERROR_UNABLE,
+                         "no GPU: %s; check nvidia-smi and CUDA_VISIBLE_DEVICES" TRY_THE_HOST,
                          cudaGetErrorString(status));
     if (environment->device >= environment->visible_devices)
         return error_set(error, ERROR_UNABLE, "there is no GPU %d, only 0 to %d; check --devices",
@@ -81,7 +85,8 @@ bool survey_device(struct environment *environment, struct error *error)
         snprintf(environment->driver, sizeof environment->driver, "CUDA %s", environment->cuda);
         ask_nvml(environment);
         /* Waiting lanes yield, since several workers may share few cores. */
-        status = cudaInitDevice(environment->device, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid);
+        status = cudaInitDevice(environment->device, cudaDeviceScheduleYield,
+                                cudaInitDeviceFlagsAreValid);
     }
     if (!status)
         status = cudaSetDevice(environment->device);
@@ -110,7 +115,8 @@ static int visit_library(struct dl_phdr_info *info, size_t size, void *context)
     const char *name = strrchr(info->dlpi_name, '/');
     if (!name || strncmp(name, "/libcudnn", 9) != 0)
         return 0;
-    char *folder = realpath(info->dlpi_name, NULL), *known = installation->environment->library_path;
+    char *folder = realpath(info->dlpi_name, NULL),
+         *known = installation->environment->library_path;
     if (!folder)
         return 0;
     *strrchr(folder, '/') = '\0';
@@ -120,7 +126,8 @@ static int visit_library(struct dl_phdr_info *info, size_t size, void *context)
     if (mixed)
         error_set(installation->error, ERROR_UNABLE,
                   "two installations of cuDNN are mixed: %s came from %s, not %s; "
-                  "pass --cudnn DIR with a whole one", name + 1, folder, known);
+                  "pass --cudnn DIR with a whole one",
+                  name + 1, folder, known);
     free(folder);
     return mixed;
 }
@@ -142,17 +149,20 @@ static void format_version(char *buffer, size_t size, unsigned version)
 bool survey_libraries(const struct api *api, struct environment *environment, struct error *error)
 {
     environment->cudnn_version = (int)api->GetVersion();
-    format_version(environment->cudnn, sizeof environment->cudnn, (unsigned)environment->cudnn_version);
+    format_version(environment->cudnn, sizeof environment->cudnn,
+                   (unsigned)environment->cudnn_version);
 
     size_t (*cublaslt_version)(void) = companion_symbol(api, "cublasLt", "cublasLtGetVersion");
     if (cublaslt_version)
-        format_version(environment->cublaslt, sizeof environment->cublaslt, (unsigned)cublaslt_version());
+        format_version(environment->cublaslt, sizeof environment->cublaslt,
+                       (unsigned)cublaslt_version());
     int (*nvrtc_version)(int *, int *) = companion_symbol(api, "nvrtc", "nvrtcVersion");
     int major, minor;
     if (nvrtc_version && nvrtc_version(&major, &minor) == 0)
         snprintf(environment->nvrtc, sizeof environment->nvrtc, "%d.%d", major, minor);
     const char *override = getenv("NVIDIA_TF32_OVERRIDE");
-    string_copy(environment->tf32_override, sizeof environment->tf32_override, override ? override : "");
+    string_copy(environment->tf32_override, sizeof environment->tf32_override,
+                override ? override : "");
 
     return dl_iterate_phdr(visit_library, &(struct installation){environment, error}) == 0;
 }

@@ -7,7 +7,8 @@
 static bool open_lane(struct target *target, struct target_lane *lane, struct error *error)
 {
     (void)target, (void)error;
-    *lane = (struct target_lane){&host_device, host_queue_open(), &host_library, host_planner_open()};
+    *lane =
+        (struct target_lane){&host_device, host_queue_open(), &host_library, host_planner_open()};
     return true;
 }
 
