@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A full batch takes some 15 MB, and holds the write lock for some 50 ms. */
-enum { BATCH_TRIALS = 16384, BATCH_JOBS = 4096 };
+/* A full batch takes some 30 MB, and holds the write lock for about 0.1 s. */
+enum { BATCH_TRIALS = 32768, BATCH_JOBS = 4096 };
 
 struct queued_job {
     struct chosen_job chosen;
@@ -116,11 +116,15 @@ bool batch_is_full(const struct batch *batch)
     return batch->trials.count >= BATCH_TRIALS || batch->jobs.count >= BATCH_JOBS;
 }
 
-static void write_job(struct batch *batch, struct queued_job *queued)
+static void write_job(struct batch *batch, size_t number)
 {
+    struct queued_job *queued = &batch->jobs.items[number];
     struct store *store = batch->rows.store;
     const struct job *job = &queued->chosen.job;
-    queued->case_id = rows_case(&batch->rows, batch->run, &job->conv);
+    /* The jobs of one case are usually chosen together. */
+    bool same_case = number > 0 && case_equal(&job->conv, &queued[-1].chosen.job.conv);
+    queued->case_id =
+        same_case ? queued[-1].case_id : rows_case(&batch->rows, batch->run, &job->conv);
     sql_run(store,
             "INSERT INTO _job VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET device = excluded.device, judged = max(ifnull(judged, 0), excluded.judged)",
@@ -270,7 +274,7 @@ static void clear(struct batch *batch)
 void batch_write(struct batch *batch)
 {
     for (size_t i = 0; i < batch->jobs.count; i++)
-        write_job(batch, &batch->jobs.items[i]);
+        write_job(batch, i);
     for (size_t i = 0; i < batch->trials.count; i++)
         write_trial(batch, &batch->trials.items[i]);
     for (size_t i = 0; i < batch->counts.count; i++)

@@ -124,6 +124,9 @@ struct store *store_open(const char *path, enum store_access access, struct erro
     if (!check_path(path, access, error))
         return NULL;
 
+    /* Statistics would put a lock round every allocation. Only the first call can take effect. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
     struct store *store = memory_allocate(1, sizeof *store);
     store->path = memory_copy_string(path);
     store->guard_holder = store->guard_prober = -1;
