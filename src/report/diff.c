@@ -28,6 +28,18 @@ enum tone diff_tone(const struct diff *diff)
     return doubt ? TONE_UNKNOWN : TONE_IMPROVEMENT;
 }
 
+enum tone diff_kind_tone(const struct diff *diff, enum change_kind kind)
+{
+    size_t count;
+    const struct diff_group *first = diff_groups_of(diff, kind, &count);
+    return first && first->key.expected ? TONE_NEUTRAL : change_traits(kind)->tone;
+}
+
+bool group_is_regression(const struct diff_group *group)
+{
+    return change_traits(group->key.kind)->tone == TONE_REGRESSION && !group->key.expected;
+}
+
 static struct subject subject_of(const struct diff *diff, enum side side,
                                  const struct recorded_trial *trial)
 {
@@ -292,25 +304,33 @@ static void explain_doubt(const struct diff *diff, struct text *text)
                     diff_compared_percent(diff), needed);
 }
 
+static enum reach worst_regression(const struct diff *diff)
+{
+    enum reach worst = REACH_EXPLICIT;
+    for (size_t i = 0; i < diff->groups.count; i++)
+        if (group_is_regression(&diff->groups.items[i]))
+            worst = MIN(worst, diff->groups.items[i].key.reach);
+    return worst;
+}
+
 static void decide(struct diff *diff)
 {
     struct text *text = &diff->summary;
+    bool regressed = diff->regressed.cases > 0;
     explain_doubt(diff, text);
     if (text->length > 0) {
         diff->verdict = VERDICT_INCONCLUSIVE;
-        if (diff->regressed.cases > 0)
-            text_printf(text, "; even so, %s got worse", label_cases(diff->regressed.cases).text);
     } else {
-        diff->verdict = diff->regressed.cases > 0 ? VERDICT_REGRESSED : VERDICT_NO_REGRESSION;
-        if (diff->regressed.cases > 0)
-            text_printf(text, "%s got worse, of ", label_cases(diff->regressed.cases).text);
+        diff->verdict = regressed ? VERDICT_REGRESSED : VERDICT_NO_REGRESSION;
         text_printf(text, "%s compared", label_cases(diff->compared).text);
         if (diff->compared < diff->old_cases)
-            text_printf(text, "; %s not compared",
-                        label_count(diff->old_cases - diff->compared).text);
+            text_printf(text, ", %s not", label_count(diff->old_cases - diff->compared).text);
     }
+    if (regressed)
+        text_printf(text, "; %s got worse, with a worst reach of %s",
+                    label_count(diff->regressed.cases).text, reach_name(worst_regression(diff)));
     if (diff->expected.cases > 0)
-        text_printf(text, "; %s got worse as expected", label_cases(diff->expected.cases).text);
+        text_printf(text, "; %s got worse as expected", label_count(diff->expected.cases).text);
     if (diff->unexplained.cases > 0)
         text_printf(text, "; NEW fails on %s where OLD did not look",
                     label_cases(diff->unexplained.cases).text);

@@ -105,5 +105,11 @@ double diff_compared_percent(const struct diff *diff);
 /* That of the verdict. Failures in NEW that could not be compared keep it from being good. */
 enum tone diff_tone(const struct diff *diff);
 
+/* That of the kind, unless all its changes were expected. */
+enum tone diff_kind_tone(const struct diff *diff, enum change_kind kind);
+
+/* Whether it decides the verdict: it is of a bad kind, and not excused. */
+bool group_is_regression(const struct diff_group *group);
+
 const char *verdict_name(enum verdict verdict); /* no_regression */
 const char *verdict_word(enum verdict verdict); /* NO REGRESSION */

@@ -80,7 +80,7 @@ static json_t *describe_group(const struct diff *diff, const struct diff_group *
         json_t *value;
     } members[] = {
         {"class", json_string(traits->name)},
-        {"regression", json_boolean(traits->tone == TONE_REGRESSION && !key->expected)},
+        {"regression", json_boolean(group_is_regression(group))},
         {"expected", json_boolean(key->expected)},
         {"cases", json_integer(group->tally.cases)},
         {"reach", string_or_null(has_plan ? reach_name(key->reach) : NULL)},

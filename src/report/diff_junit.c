@@ -27,7 +27,7 @@ static void append_group(struct text *xml, const struct diff *diff, const struct
 
     markup_printf(xml, "    <testcase classname=\"convfuzz.%s\" name=\"%s%s\">\n", traits->name,
                   text_string(&name), group->key.expected ? ", expected" : "");
-    if (traits->tone == TONE_REGRESSION && !group->key.expected) {
+    if (group_is_regression(group)) {
         totals->failures++;
         markup_printf(xml, "      <failure type=\"%s\" message=\"%s\">%s</failure>\n", traits->name,
                       text_string(&message), text_string(&words.command));

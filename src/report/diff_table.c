@@ -123,7 +123,7 @@ static void print_kind(const struct printer *printer, const struct diff *diff,
     if (count == 0)
         return;
     end_line(printer);
-    print(printer, tone_colors[traits->tone], "%s: %s", traits->title,
+    print(printer, tone_colors[diff_kind_tone(diff, kind)], "%s: %s", traits->title,
           label_cases(diff->kinds[kind].cases).text);
     end_line(printer);
     size_t shown = printer->style->all ? count : MIN(count, (size_t)GROUPS_SHOWN);

@@ -142,8 +142,8 @@ static void write_figures(const struct page *page, struct text *html)
         {"trials checked", label_count(totals.judged)},
         {"failed", label_count(totals.failed)},
         {"refused", label_count(page->counts.trials[STATUS_UNSUPPORTED])},
-        {"skipped or out of memory", label_count(totals.left_out)},
-        {"of running", label_duration(page->run->spent_seconds)},
+        {"skipped or oom", label_count(totals.left_out)},
+        {"spent", label_duration(page->run->spent_seconds)},
     };
     markup_printf(html, "<ul class=\"figures\">");
     for (size_t i = 0; i < COUNT_OF(figures); i++)

@@ -67,9 +67,12 @@ static void write_op_map(const struct page *page, enum op op, struct text *html)
 
 void page_map(const struct page *page, struct text *html)
 {
-    markup_printf(html, "<p class=\"soft\">&check; every judged trial passed; a status: some trials"
-                        " had it; &ndash; only refusals; blank: never offered. An engine index"
-                        " belongs to its op and its cuDNN version.</p>\n<div class=\"columns\">");
+    markup_printf(html, "<ul class=\"legend soft\">"
+                        "<li><span class=\"failed\">wrong</span> some trials failed so</li>"
+                        "<li><span class=\"passed\">&check;</span> all judged trials passed</li>"
+                        "<li><span class=\"skipped\">skipped</span> none was judged</li>"
+                        "<li><span class=\"refused\">&ndash;</span> all were refused</li>"
+                        "<li>blank: never offered</li></ul>\n<div class=\"columns\">");
     for (enum op op = 0; op < OP_COUNT; op++)
         write_op_map(page, op, html);
     markup_printf(html, "</div>\n");

@@ -32,11 +32,11 @@ static void write_kind(const struct diff *diff, enum change_kind kind, struct te
         return;
     markup_printf(html,
                   "<div class=\"card %s\" id=\"%s\"><h3>%s <span class=\"count\">%s</span></h3>\n",
-                  page_tone(traits->tone), traits->name, traits->title,
+                  page_tone(diff_kind_tone(diff, kind)), traits->name, traits->title,
                   label_cases(diff->kinds[kind].cases).text);
     for (size_t end = html->length + KIND_BYTES; shown < count && html->length < end; shown++) {
-        bool urgent = traits->tone == TONE_REGRESSION && !groups[shown].key.expected;
-        write_group(diff, &groups[shown], urgent && shown < GROUPS_OPEN, html);
+        write_group(diff, &groups[shown],
+                    shown < GROUPS_OPEN && group_is_regression(&groups[shown]), html);
     }
     if (shown < count)
         markup_printf(
@@ -57,7 +57,7 @@ void page_diff(const struct page *page, struct text *html)
         const struct change_traits *traits = change_traits(kind);
         if (diff->kinds[kind].cases > 0)
             markup_printf(html, "<li class=\"%s\"><a href=\"#%s\"><b>%s</b> %s</a></li>",
-                          page_tone(traits->tone), traits->name,
+                          page_tone(diff_kind_tone(diff, kind)), traits->name,
                           label_count(diff->kinds[kind].cases).text, traits->title);
     }
     markup_printf(html, "</ul>\n");

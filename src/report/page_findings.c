@@ -75,7 +75,7 @@ static void write_spread(const struct page *page, const struct finding *finding,
         markup_printf(html, ", all of them with <code>%s</code>", text_string(&confined));
     markup_printf(html, "</span></p>");
     text_free(&confined);
-    if (!charted)
+    if (!charted || failing->cases == 1)
         return;
     markup_printf(html, "<div class=\"facets\">");
     for (int facet = 0; facet < FACET_COUNT; facet++)

@@ -96,7 +96,7 @@ def test_the_table_leads_with_the_verdict_and_its_command_reproduces(convfuzz):
     sweep(convfuzz, "old")
     sweep(convfuzz, "new", "wrong n=3.. plan=gemm", "nan n=4 plan=direct")
     lines = convfuzz("diff", "old", "new", status=1).stdout.splitlines()
-    assert lines[0] == "REGRESSED: 2 cases got worse, of 4 cases compared"
+    assert lines[0] == "REGRESSED: 4 cases compared; 2 got worse, with a worst reach of default"
     start = lines.index("Newly failing: 2 cases")
     assert lines[start + 1].split() == ["default", "fwd", "direct", "nan,", "1", "case"]
     assert lines[start + 5].strip() == "smallest: " + SMALLEST.format(3)
@@ -119,7 +119,8 @@ def test_too_little_compared_outranks_a_regression(convfuzz):
     result = diff(convfuzz, "old", "new", status=3)
     assert classes(result) == {"newly_failing": 1, "failing_not_compared": 1, "not_compared": 2}
     assert result["summary"] == (
-        "only 3 of OLD's 4 cases compared (75%, and 99% are needed); even so, 1 case got worse;"
+        "only 3 of OLD's 4 cases compared (75%, and 99% are needed);"
+        " 1 got worse, with a worst reach of heuristic;"
         " NEW fails on 1 case where OLD did not look"
     )
     convfuzz("diff", "old", "new", "--min-compared", "75%", status=1)

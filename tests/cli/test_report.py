@@ -55,11 +55,11 @@ def test_findings_are_placed_also_after_pruning(convfuzz):
 
 def test_a_finding_is_confined_only_where_chance_cannot_explain_it(convfuzz):
     space = ["op=fwd", "dtype=f16,f32", "n=1..20", "c=1", "k=1", "in=4", "filter=1"]
-    faults = ["--inject", "nan dtype=f16 gemm", "--inject", "wrong dtype=f32 n=9 direct"]
+    faults = ["--inject", "nan dtype=f16 gemm", "--inject", "wrong dtype=f32 n=8,9 direct"]
     convfuzz("sweep", *space, "--target", "host", *faults, status=1)
     findings = words(report(convfuzz, "1"), "findings")
     assert "in 20 of 40 packed fwd cases, all of them with dtype=f16 dtype" in findings
-    assert "in 1 of 40 packed fwd cases dtype" in findings
+    assert "in 2 of 40 packed fwd cases dtype" in findings
 
 
 def test_the_page_stays_small_whatever_fails(convfuzz):

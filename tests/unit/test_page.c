@@ -1,0 +1,77 @@
+/* The small parts of the report that make text safe, and that place cases. */
+
+#include "unit.h"
+
+#include "report/advice.h"
+#include "report/facet.h"
+#include "report/markup.h"
+#include "spec/space.h"
+
+#include <string.h>
+
+TEST(markup_comes_only_from_the_format)
+{
+    struct text text = {0};
+    markup_printf(&text, "<b title=\"%s\">%s</b> %d %zu %.0f%% %.2g", "\"'", "<&>%s\xef\xbf\xbf",
+                  -1, (size_t)2, 33.4, 0.00123);
+    assert_string_equal(text.data,
+                        "<b title=\"&quot;&#39;\">&lt;&amp;&gt;%s&#xfffd;</b> -1 2 33% 0.0012");
+    text_clear(&text);
+    markup_printf(&text, "%s", "\x1b[2J\xff");
+    assert_string_equal(text.data, "\\x1b[2J\\xff");
+    text_free(&text);
+}
+
+TEST(a_long_string_is_cut_between_characters)
+{
+    struct text string = {0}, text = {0};
+    text_append(&string, "x");
+    while (string.length < 2 * (size_t)MARKUP_STRING_MAX)
+        text_append(&string, "é");
+    markup_printf(&text, "%s", string.data);
+    assert_string_equal(text.data + MARKUP_STRING_MAX - 1, "é&#x2026;");
+    text_free(&string);
+    text_free(&text);
+}
+
+TEST(advice_carries_what_shaped_the_trials_and_nothing_else)
+{
+    char command[] = "convfuzz sweep 'a --inject b' --name 'it'\\''s' --inject 'nan n=2' --db x"
+                     " --stop-on-hang --max-workspace=1G --inject $(id) --plans eng3";
+    struct run_device device = {.environment.library_path = "/opt/my cudnn/libcudnn.so.9"};
+    struct run run = {.command = command, .devices = {&device, 1, 1}};
+    struct text text = {0};
+    advice_append_options(&text, &run);
+    assert_string_equal(text.data, " --cudnn '/opt/my cudnn' --inject 'nan n=2' --stop-on-hang"
+                                   " --max-workspace 1G --inject '$(id)'");
+    text_free(&text);
+}
+
+TEST(facets_name_the_bins_that_hold_a_case)
+{
+    struct conv_case conv;
+    struct error error;
+    struct text text = {0};
+    assert_true(case_parse("op=fwd dtype=bf16 n=65536 c=15 k=3 groups=3 in=3x16x2 filter=1"
+                           " pad=0x0:1x0 stride=9 align=8",
+                           &conv, &error));
+    for (int facet = 0; facet < FACET_COUNT; facet++) {
+        text_printf(&text, " %s=", facet_name(facet));
+        facet_describe(facet, facet_bin(facet, &conv), facet_bin(facet, &conv), &text);
+    }
+    assert_string_equal(text.data, " dtype=bf16 layout=nchw rank=3 n=65536.. c=4..15 k=2..3"
+                                   " groups=3 in=16..63 filter=1 pad=1 stride=4.. dilation=1"
+                                   " align=2..15 data=exact");
+    text_free(&text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(markup_comes_only_from_the_format),
+        cmocka_unit_test(a_long_string_is_cut_between_characters),
+        cmocka_unit_test(advice_carries_what_shaped_the_trials_and_nothing_else),
+        cmocka_unit_test(facets_name_the_bins_that_hold_a_case),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
