@@ -36,7 +36,7 @@ static bool check_injections(struct rig_words words, struct error *error)
     return true;
 }
 
-static bool add_expected(struct rule_list *list, struct rig_words files, struct error *error)
+bool rig_add_expected(struct rule_list *list, struct rig_words files, struct error *error)
 {
     for (size_t i = 0; i < files.count; i++) {
         const char *path = files.items[i];
@@ -68,7 +68,7 @@ static bool read_options(struct rig *rig, struct error *error)
     bool valid = add_choosing_rules(&rig->plans, "--plans", options->plans, error) &&
                  add_choosing_rules(&skips, "--skip", options->skips, error) &&
                  check_injections(options->injections, error) &&
-                 add_expected(&rig->expected, options->expect_files, error) &&
+                 rig_add_expected(&rig->expected, options->expect_files, error) &&
                  (!options->name || recorder_check_name(options->name, error));
     rule_list_free(&skips);
     if (valid && options->cudnn && options->pool.target == TARGET_HOST)

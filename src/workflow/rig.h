@@ -57,6 +57,9 @@ bool rig_switch_cudnn(struct rig *rig, const char *folder, struct error *error);
 const struct environment *rig_environment(const struct rig *rig, int device);
 int rig_device_number(const struct rig *rig, int device);
 
+/* Appends the rules of --expect's files, of which `known` may be the built-in list. */
+bool rig_add_expected(struct rule_list *list, struct rig_words files, struct error *error);
+
 /* Whether a rule of --expect matches the trial. */
 bool rig_expects(const struct rig *rig, const struct conv_case *conv, const struct trial *trial,
                  int device);
