@@ -78,7 +78,7 @@ def test_what_was_skipped_or_quarantined_is_shown(convfuzz):
     [
         (("--plans", "family=eng9"), "no plan matched --plans"),
         (("--skip", "n=1.."), "skipped"),
-        (("--inject", "unsupported n=1.."), "unsupported"),
+        (("--inject", "unsupported gemm", "--plans", "gemm"), "unsupported"),
     ],
 )
 def test_judging_nothing_is_no_success(convfuzz, options, reason):
