@@ -44,7 +44,7 @@ const struct option_spec trial_options[] = {
      .help = "call a plan excessive if it needs more workspace"},
     {"inject", .type = OPTION_STRINGS, .value_name = "'KIND RULE'",
      .help = "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
-             "imprecise, unstable, error, unsupported, slow, workspace, crash or hang"},
+             "imprecise, coarse, unstable, error, unsupported, slow, workspace, crash or hang"},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/terminal.h"
 #include "pool/locate.h"
+#include "spec/injection.h"
 #include "spec/vocabulary.h"
 
 #include <stdlib.h>
@@ -32,7 +33,12 @@ static bool add_choosing_rules(struct rule_list *list, const char *option, struc
 
 static bool check_injections(struct rig_words words, struct error *error)
 {
-    (void)words, (void)error;
+    for (size_t i = 0; i < words.count; i++) {
+        struct injection injection;
+        if (!injection_parse(words.items[i], &injection, error))
+            return strncmp(error->message, "--inject", 8) != 0 && error_prefix(error, "--inject: ");
+        rule_free(&injection.rule);
+    }
     return true;
 }
 
