@@ -160,7 +160,7 @@ void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, c
 
     /* The pool has already tried these alone, or was told not to. */
     if (strcmp(trial->error_class, CLASS_COMPANY) == 0) {
-        bool tried = strcmp(trial->plan.name, PLAN_COMPANY) == 0;
+        bool tried = trial->executions > trial->failures;
         pronounce(confirmer, inquiry, tried ? CONFIRMATION_COMPANY : CONFIRMATION_UNTRIED,
                   sighting->device, "%s", trial->detail);
         inquiry->stage = STAGE_CLOSED;

@@ -44,6 +44,8 @@ struct feed {
     struct recorder *recorder;
     ARRAY(struct slot) slots;
     int64_t pieces;
+    int64_t taken[BUILD_COUNT]; /* in this sitting */
+    bool ended[BUILD_COUNT];    /* when last asked */
     bool stopped;
     bool bursting[DEVICES_MAX]; /* by position in the pool */
     int64_t cases[BUILD_COUNT];
@@ -71,6 +73,8 @@ void feed_close(struct feed *feed)
 static bool is_wanted(const struct feed *feed, enum build build)
 {
     const struct rule_list *plans = feed->setup.plans;
+    if (build == BUILD_RUNTIME && feed->setup.precompiled_only)
+        return false;
     return plans->rules.count == 0 ||
            rule_list_match(plans, &(struct subject){.build = &build}) != MATCH_NO;
 }
@@ -175,6 +179,7 @@ static bool take_searched(struct feed *feed, enum build build, bool *ended, stru
     if (answer != SEARCH_JOB)
         return true;
 
+    feed->taken[build]++;
     struct piece piece = {++feed->pieces, found.ticket, .searched = true, .counted = true};
     struct chosen_job chosen = {.job = {.conv = found.conv, .selection = found.selection}};
     string_copy(chosen.tier, sizeof chosen.tier, found.tier);
@@ -203,6 +208,7 @@ static bool take_replayed(struct feed *feed, enum build build, bool *ended, stru
         hash % (uint64_t)replay->shard_count != (uint64_t)replay->shard_index)
         return true;
 
+    feed->taken[build]++;
     struct piece piece = {++feed->pieces, .counted = hash != feed->last_case[build]};
     feed->last_case[build] = hash;
     bool ok = choose_for_plans(feed, chosen, &piece, error);
@@ -243,6 +249,14 @@ static bool a_device_lags(const struct feed *feed, enum build build)
     return false;
 }
 
+/* A runtime job with no plan to compile is over at once. Left to run ahead, such jobs would fill
+ * a run with cases that nothing was tried on. */
+static bool runs_ahead(const struct feed *feed, enum build build)
+{
+    return build == BUILD_RUNTIME && !feed->ended[BUILD_PRECOMPILED] &&
+           feed->taken[BUILD_RUNTIME] >= feed->taken[BUILD_PRECOMPILED];
+}
+
 static struct slot *pick(struct feed *feed, int device, enum build build, bool ended)
 {
     struct backlog backlog = backlog_of(feed, device, build);
@@ -261,14 +275,16 @@ static struct slot *pick(struct feed *feed, int device, enum build build, bool e
 bool feed_next(struct feed *feed, int device, enum build build, struct job *job,
                enum source_answer *answer, struct error *error)
 {
-    bool ended = feed->stopped || !is_wanted(feed, build);
+    bool *ended = &feed->ended[build];
+    *ended = feed->stopped || !is_wanted(feed, build);
     double give_up = clock_seconds() + LOOK_SECONDS;
     struct slot *slot;
-    while (!(slot = pick(feed, device, build, ended))) {
-        *answer = ended ? SOURCE_DONE : SOURCE_WAIT;
-        if (ended || a_device_lags(feed, build) || clock_seconds() > give_up)
+    while (!(slot = pick(feed, device, build, *ended))) {
+        *answer = *ended ? SOURCE_DONE : SOURCE_WAIT;
+        if (*ended || runs_ahead(feed, build) || a_device_lags(feed, build) ||
+            clock_seconds() > give_up)
             return true;
-        if (!(feed->setup.search ? take_searched : take_replayed)(feed, build, &ended, error))
+        if (!(feed->setup.search ? take_searched : take_replayed)(feed, build, ended, error))
             return false;
     }
     slot->state = SLOT_RUNNING;

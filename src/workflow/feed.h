@@ -27,6 +27,7 @@ struct feed_setup {
     struct search *search; /* NULL for a replay */
     struct replay replay;
     const struct rule_list *plans; /* narrows every job, unless it is empty */
+    bool precompiled_only;
     bool each_device;
     bool timed; /* time every case's default plan, whether or not its tier asks */
 };

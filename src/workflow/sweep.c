@@ -38,6 +38,9 @@ static bool open_search(struct sweep *sweep, struct error *error)
     sweep->setup.feed.search = search;
     sweep->setup.budget_seconds = search_budget(search);
     sweep->setup.total_cases = search_total(search);
+    /* The host has no runtime-compiled plans, and under a budget each build draws its own cases. */
+    sweep->setup.feed.precompiled_only =
+        sweep->options->rig.pool.target == TARGET_HOST && sweep->setup.budget_seconds > 0;
     return true;
 }
 

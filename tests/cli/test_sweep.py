@@ -114,9 +114,10 @@ def test_a_file_that_is_not_ours_is_bad_input_even_with_no_gpu(convfuzz):
 
 def test_a_run_that_ended_on_time_can_be_repeated_and_compared(convfuzz):
     endless = ("n=1..9", "c=1..9", "k=1..9", "in=3..12x3..12", "filter=1..3", "dataseed=0..9999")
-    convfuzz("sweep", *endless, *HOST, "--for", "0.3s", "--name", "old", "--db", "old.db")
+    old = convfuzz("sweep", *endless, *HOST, "--for", "0.3s", "--name", "old", "--db", "old.db")
     convfuzz("sweep", "--like", "old.db:old", *HOST, "--name", "new")
     assert convfuzz.sql(ROWS, 1) == convfuzz.sql(ROWS, 1, db="old.db")
+    assert f"{len(set(case for case, _ in convfuzz.sql(ROWS, 1))):,} case" in old.stdout
     convfuzz("diff", "old.db:old", "new", "--min-compared", "100")
 
 

@@ -148,7 +148,7 @@ def test_quarantine_outlives_a_stop_at_a_hang(convfuzz):
     assert "to resume" in result.stderr
     convfuzz("sweep", "--resume", "night", status=1)
     assert convfuzz.sql("SELECT state FROM runs") == [("done",)]
-    assert convfuzz.sql("SELECT n, family FROM results WHERE status = 'hang'") == [(3, "gemm")]
+    assert convfuzz.sql("SELECT confirmation, trials FROM findings") == [("untried", 1)]
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes(convfuzz):

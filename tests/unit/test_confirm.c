@@ -154,7 +154,11 @@ TEST(a_fault_in_company_stays_unconfirmed)
     struct confirmer confirmer = with_devices("AA");
     struct trial trial = trial_of(PLAN_COMPANY, REACH_EXPLICIT, STATUS_CRASH);
     string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
+    trial.executions = trial.failures = 1;
     see_trial(&confirmer, FINDING, trial, 0, false);
+    expect_verdict(&confirmer, CONFIRMATION_UNTRIED);
+    trial.executions++;
+    see_trial(&confirmer, FINDING + 1, trial, 0, false);
     expect_verdict(&confirmer, CONFIRMATION_COMPANY);
     expect_end(&confirmer);
 }
