@@ -11,6 +11,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CONVFUZZ_BUILD", ROOT / "build")).resolve()
 
+# Otherwise what a sanitizer says in a worker would go unseen.
+os.environ["CONVFUZZ_WORKER_OUTPUT"] = "1"
+
 
 class Convfuzz:
     """Runs the binary in a folder of the test's own."""

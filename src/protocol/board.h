@@ -26,6 +26,7 @@ struct lane_slot {
     _Atomic int phase;
     _Atomic double since;   /* clock_seconds() when this step began */
     _Atomic int executions; /* how many plan executions this step waits for */
+    _Atomic int calling;    /* 1 + the index of the plan whose execute call it is in; else 0 */
     _Atomic int window_count;
     struct plan window[WINDOW_MAX];
 };

@@ -78,8 +78,11 @@ bool stage_fit_workspace(struct stage *stage, int64_t bytes, struct outcome *out
 bool stage_execute(struct stage *stage, const struct candidate *candidate, struct outcome *outcome)
 {
     const struct target_lane *target = &stage->lane->target;
-    return target->library->execute(target->planner, candidate, &stage->problem, stage->workspace,
-                                    outcome);
+    struct lane_slot *slot = stage->lane->slot;
+    slot->calling = slot->window_count;
+    bool executed = target->library->execute(target->planner, candidate, &stage->problem, stage->workspace, outcome);
+    slot->calling = 0;
+    return executed;
 }
 
 bool stage_check(struct stage *stage, const struct candidate *candidate, double tolerance, int slot,

@@ -44,7 +44,6 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
     lane_leave(lane);
     lane->target.library->close_case(lane->target.planner);
     lane_show(lane, PHASE_IDLE);
-    lane->slot->job_id = 0;
     free(task.built.items);
     free(task.verdicts.items);
 

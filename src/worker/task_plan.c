@@ -253,8 +253,12 @@ void task_plan(struct task *task)
 
     announce(&planning, &heuristics.plan);
     planning.library->open_case(planning.planner, &task->job->conv);
-    if (!is_settled(&planning, &heuristics.plan))
+    if (is_quarantined(&planning, &heuristics.plan)) {
+        if (is_wanted(&planning, &heuristics.plan))
+            skip(&planning, &heuristics);
+    } else if (!is_settled(&planning, &heuristics.plan)) {
         plan_ranked(&planning, &heuristics);
+    }
     if (task->job->plan[0])
         plan_by_name(&planning, task->job->plan);
     else

@@ -106,6 +106,7 @@ static void *run_lane(void *argument)
         struct message_job *order = take_job(worker, build);
         struct message_done done = task_run(&thread->lane, order);
         send_message(worker, MESSAGE_DONE, &done, sizeof done);
+        thread->lane.slot->job_id = 0;
         free(order);
     }
     return NULL;

@@ -68,7 +68,7 @@ static bool count_devices(struct environment *environment, struct error *error)
                          "no GPU: %s; check nvidia-smi and CUDA_VISIBLE_DEVICES" TRY_THE_HOST,
                          cudaGetErrorString(status));
     if (environment->device >= environment->visible_devices)
-        return error_set(error, ERROR_UNABLE, "there is no GPU %d, only 0 to %d; check --devices",
+        return error_set(error, ERROR_INPUT, "there is no GPU %d, only 0 to %d; check --devices",
                          environment->device, environment->visible_devices - 1);
     return true;
 }
