@@ -35,17 +35,12 @@ static void write_diff(const struct diff *diff, const struct arguments *argument
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    struct diff_options gate;
-    struct review review = {0};
-    bool compared = gate_options_read(arguments, &gate, error) &&
-                    review_open(&review, arguments->words.items, SIDE_COUNT,
-                                option_string(arguments, "db"), error) &&
-                    review_diff(&review, &gate, error);
+    struct review review;
+    bool compared = gate_open_review(arguments, &review, error) && review_diff(&review, error);
     if (compared)
         write_diff(&review.diff, arguments);
     int status = compared ? (int)review.diff.verdict : (int)error->kind;
     review_close(&review);
-    gate_options_free(&gate);
     return status;
 }
 

@@ -1,5 +1,10 @@
 #include "cli/gate_options.h"
 
+#include "report/facts.h"
+#include "workflow/rig.h"
+
+enum { HOST_TIME_FACTOR = 4, HOST_TIME_FLOOR_US = 10000 };
+
 const struct option_spec gate_options[] = {
     {"where", .type = OPTION_STRINGS, .value_name = "RULE",
      .help = "compare only the cases and trials that match, such as 'dtype=f16 reach=default'"},
@@ -32,8 +37,8 @@ static bool read_where(const struct arguments *arguments, struct rule *where, st
     return parsed || error_prefix(error, "--where: ");
 }
 
-bool gate_options_read(const struct arguments *arguments, struct diff_options *options,
-                       struct error *error)
+static bool read_gate(const struct arguments *arguments, struct diff_options *options,
+                      struct error *error)
 {
     *options = (struct diff_options){
         .min_compared_percent = option_number(arguments, "min-compared"),
@@ -43,16 +48,31 @@ bool gate_options_read(const struct arguments *arguments, struct diff_options *o
         .thresholds.time_factor = option_number(arguments, "time-factor"),
         .thresholds.time_floor_us = option_number(arguments, "time-floor") * 1e6,
     };
-    size_t count;
-    const char *const *files = option_strings(arguments, "expect", &count);
-    for (size_t i = 0; i < count; i++)
-        if (!rule_list_add_file(&options->expect, files[i], error))
-            return false;
-    return read_where(arguments, &options->where, error);
+    struct rig_words files;
+    files.items = option_strings(arguments, "expect", &files.count);
+    return rig_add_expected(&options->expect, files, error) &&
+           read_where(arguments, &options->where, error);
 }
 
-void gate_options_free(struct diff_options *options)
+/* The host target never has its CPU to itself, as a timed job has its GPU. */
+static void suit_target(const struct arguments *arguments, const struct run *run,
+                        struct diff_options *options)
 {
-    rule_free(&options->where);
-    rule_list_free(&options->expect);
+    if (run_environment(run)->target != TARGET_HOST)
+        return;
+    if (!option_given(arguments, "time-factor"))
+        options->thresholds.time_factor = HOST_TIME_FACTOR;
+    if (!option_given(arguments, "time-floor"))
+        options->thresholds.time_floor_us = HOST_TIME_FLOOR_US;
+}
+
+bool gate_open_review(const struct arguments *arguments, struct review *review, struct error *error)
+{
+    *review = (struct review){0};
+    if (!read_gate(arguments, &review->options, error) ||
+        !review_open(review, arguments->words.items, arguments->words.count,
+                     option_string(arguments, "db"), error))
+        return false;
+    suit_target(arguments, &review->runs[0], &review->options);
+    return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "report/diff.h"
+#include "workflow/review.h"
 
 extern const struct option_spec gate_options[];
 #define GATE_GROUP \
@@ -10,7 +10,6 @@ extern const struct option_spec gate_options[];
         "What counts as a regression", gate_options \
     }
 
-/* Call gate_options_free whatever the answer. */
-bool gate_options_read(const struct arguments *arguments, struct diff_options *options,
-                       struct error *error);
-void gate_options_free(struct diff_options *options);
+/* Reads them, and opens the runs that the words name. Call review_close whatever the answer. */
+bool gate_open_review(const struct arguments *arguments, struct review *review,
+                      struct error *error);

@@ -22,14 +22,10 @@ static bool check_usage(const struct arguments *arguments, struct error *error)
 
 static int run(const struct arguments *arguments, struct error *error)
 {
-    struct diff_options gate = {0};
     struct review review = {0};
-    bool written = check_usage(arguments, error) && gate_options_read(arguments, &gate, error) &&
-                   review_open(&review, arguments->words.items, arguments->words.count,
-                               option_string(arguments, "db"), error) &&
-                   review_report(&review, &gate, option_string(arguments, "output"), error);
+    bool written = check_usage(arguments, error) && gate_open_review(arguments, &review, error) &&
+                   review_report(&review, option_string(arguments, "output"), error);
     review_close(&review);
-    gate_options_free(&gate);
     return written ? EXIT_CLEAN : (int)error->kind;
 }
 

@@ -1,5 +1,6 @@
 #include "report/advice.h"
 
+#include "pool/pool.h"
 #include "report/facts.h"
 
 #include <string.h>
@@ -67,14 +68,8 @@ void advice_append_options(struct text *text, const struct run *run)
     if (environment->target != TARGET_CUDNN) {
         text_printf(text, " --target %s", target_name(environment->target));
     } else if (*environment->library_path) {
-        struct text folder = {0};
-        const char *file = strstr(environment->library_path, "/libcudnn.so");
-        text_append_bytes(&folder, environment->library_path,
-                          file ? (size_t)(file - environment->library_path)
-                               : strlen(environment->library_path));
         text_append(text, " --cudnn ");
-        text_append_shell_word(text, text_string(&folder));
-        text_free(&folder);
+        text_append_shell_word(text, environment->library_path);
     }
     append_carried(text, run->command);
 }
@@ -88,6 +83,10 @@ void advice_append_check(struct text *text, const struct run *run, const struct 
 void advice_append_bisect(struct text *text, const struct run *run, const struct conv_case *conv,
                           const struct plan *plan, enum status status)
 {
+    if (strcmp(plan->name, PLAN_COMPANY) == 0) {
+        advice_append_check(text, run, conv);
+        return;
+    }
     text_printf(text, "convfuzz bisect %s", case_format(conv).text);
     if (strcmp(plan->name, PLAN_HEURISTICS) != 0) {
         /* A refusal is one plan's own: others of its family may still take the case. */

@@ -8,7 +8,8 @@
  * and the faults and limits that its command line gave. */
 void advice_append_options(struct text *text, const struct run *run);
 
-/* Each appends a whole command. */
+/* Each appends a whole command. What failed only in company has nothing to shrink, and is given
+ * `check` too. */
 void advice_append_check(struct text *text, const struct run *run, const struct conv_case *conv);
 void advice_append_bisect(struct text *text, const struct run *run, const struct conv_case *conv,
                           const struct plan *plan, enum status status);

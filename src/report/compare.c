@@ -1,5 +1,7 @@
 #include "report/compare_internal.h"
 
+#include "pool/pool.h"
+
 #include <string.h>
 
 void matchup_report(const struct matchup *matchup, const struct change *change)
@@ -22,6 +24,11 @@ bool plan_is_engine(const struct plan *plan)
     return strncmp(plan->name, "eng", 3) == 0;
 }
 
+bool plan_is_company(const struct plan *plan)
+{
+    return strcmp(plan->name, PLAN_COMPANY) == 0;
+}
+
 bool plan_same_family(const struct plan *a, const struct plan *b)
 {
     return strcmp(plan_family(a->name).name, plan_family(b->name).name) == 0;
@@ -37,7 +44,7 @@ bool matchup_may_move(const struct matchup *matchup, const struct plan *plan)
 {
     /* The host target has no versions, and its plans stand in for engines. */
     if (matchup->comparer->runs[SIDE_OLD].cudnn_version == 0)
-        return strcmp(plan->name, PLAN_HEURISTICS) != 0;
+        return strcmp(plan->name, PLAN_HEURISTICS) != 0 && !plan_is_company(plan);
     return !matchup_same_plan(matchup, plan);
 }
 

@@ -55,16 +55,13 @@ static bool stands_in_for(const struct matchup *matchup, const struct recorded_t
                                             : plan_same_family(&trial->plan, plan);
 }
 
-/* Whether plans were left out and there is no sign that any ran, as under a hazard. */
+/* Whether plans were left out and none was judged, as under a hazard. */
 static bool all_left_out(const struct case_part *part)
 {
-    bool any = false;
-    for (size_t i = 0; i < part->trial_count; i++) {
-        if (status_judged(part->trials[i].status))
-            return false;
-        any = any || trial_left_out(&part->trials[i]);
-    }
-    return any;
+    for (size_t i = 0; i < part->trial_count && !part->judged; i++)
+        if (trial_left_out(&part->trials[i]))
+            return true;
+    return false;
 }
 
 bool coverage_tried(const struct matchup *matchup, enum side side, const struct plan *plan)
@@ -74,6 +71,8 @@ bool coverage_tried(const struct matchup *matchup, enum side side, const struct 
         strcmp(matchup->defaults[side]->plan.name, PLAN_HEURISTICS) != 0)
         return true;
     const struct case_part *part = matchup->parts[side];
+    if (plan_is_company(plan))
+        return part->judged;
     const struct recorded_trial *same = matchup_find(matchup, side, plan);
     if (same && !trial_left_out(same) && matchup_same_plan(matchup, plan))
         return true;

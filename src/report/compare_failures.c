@@ -202,8 +202,10 @@ static void report_gone(const struct matchup *matchup, const struct failure *fai
     const struct plan *plan = &failure->trial->plan;
     struct change change = {.kind = CHANGE_FIXED, .trials[SIDE_OLD] = failure->trial};
     bool passes = passes_in_new(matchup, plan);
-    if (!failure->tried || may_hide_in_new(matchup, plan) ||
-        (!passes && may_be_unselected(matchup, plan))) {
+    if (failure->tried && plan_is_company(plan)) {
+        change.note = "it had failed only in company, which may be chance";
+    } else if (!failure->tried || may_hide_in_new(matchup, plan) ||
+               (!passes && may_be_unselected(matchup, plan))) {
         change.kind = CHANGE_NOT_RETESTED;
     } else if (!passes && matchup->comparer->runs[SIDE_NEW].pruned) {
         change.note = "passes or is refused; NEW is pruned";

@@ -24,6 +24,7 @@ bool matchup_may_move(const struct matchup *matchup, const struct plan *plan);
 bool matchup_same_plan(const struct matchup *matchup, const struct plan *plan);
 
 bool plan_is_engine(const struct plan *plan);
+bool plan_is_company(const struct plan *plan); /* stands for a fault that no plan causes alone */
 bool plan_same_family(const struct plan *a, const struct plan *b);
 
 /* compare_coverage.c */

@@ -209,27 +209,30 @@ bool diff_wants_case(const struct diff *diff, const struct conv_case *conv)
     return rule_match(&diff->options->where, &(struct subject){.conv = conv}) != MATCH_NO;
 }
 
-/* A rule that names a plan which no case has must end in "nothing compared", not in a clean bill.
- * A pruned run cannot tell which plans it had. */
+static bool part_has_trial_in_scope(const struct diff *diff, enum side side,
+                                    const struct case_part *part)
+{
+    /* A pruned run cannot tell which plans it had. */
+    if (diff->comparer.runs[side].pruned)
+        return part->judged;
+    for (size_t i = 0; i < part->trial_count; i++) {
+        struct subject subject = subject_of(diff, side, &part->trials[i]);
+        subject.status = NULL;
+        if (status_judged(part->trials[i].status) &&
+            rule_match(&diff->options->where, &subject) != MATCH_NO)
+            return true;
+    }
+    return false;
+}
+
+/* A case that every plan refused, or that lacks the plan which `where` names, proves nothing. Runs
+ * of such cases must end in "nothing was compared", not in a clean bill. */
 static bool has_trial_in_scope(const struct diff *diff, const struct case_record records[])
 {
-    const struct rule *where = &diff->options->where;
-    if (!rule_reads(where, SUBJECT_PLAN) && !rule_reads(where, SUBJECT_DEVICE) &&
-        !rule_reads(where, SUBJECT_CUDNN))
-        return true;
-    for (enum side side = 0; side < SIDE_COUNT; side++) {
-        if (diff->comparer.runs[side].pruned)
-            return true;
-        for (size_t i = 0; i < records[side].part_count; i++) {
-            const struct case_part *part = &records[side].parts[i];
-            for (size_t j = 0; j < part->trial_count; j++) {
-                struct subject subject = subject_of(diff, side, &part->trials[j]);
-                subject.status = NULL;
-                if (rule_match(where, &subject) != MATCH_NO)
-                    return true;
-            }
-        }
-    }
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        for (size_t i = 0; i < records[side].part_count; i++)
+            if (part_has_trial_in_scope(diff, side, &records[side].parts[i]))
+                return true;
     return false;
 }
 
@@ -293,7 +296,7 @@ static void explain_doubt(const struct diff *diff, struct text *text)
     const char *separator = text->length ? "; " : "";
     double needed = diff->options->min_compared_percent;
     if (diff->old_cases == 0)
-        text_printf(text, "%sOLD has no finished case%s", separator,
+        text_printf(text, "%sOLD judged no case%s", separator,
                     diff->options->where.text ? " that matches --where" : "");
     else if (diff->compared == 0)
         text_printf(text, "%sno case of OLD's %s was compared in full", separator,

@@ -63,7 +63,7 @@ struct diff {
     const struct run *runs[SIDE_COUNT];
     const struct diff_options *options;
 
-    int64_t old_cases; /* those of which OLD finished a job, within `where` */
+    int64_t old_cases; /* within `where`; not those that no plan took in either run */
     int64_t compared;  /* how many of them */
     struct diff_tally regressed;
     struct diff_tally expected;    /* regressed, but excused */

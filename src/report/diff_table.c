@@ -53,7 +53,7 @@ static const char *or_none(const struct text *text)
     return text->length > 0 ? text->data : "none";
 }
 
-static void print_environments(const struct printer *printer, const struct facts facts[])
+static void print_environments(const struct printer *printer, const struct facts facts[], bool host)
 {
     const struct facts *old = &facts[SIDE_OLD], *new = &facts[SIDE_NEW];
     bool any = false;
@@ -65,8 +65,11 @@ static void print_environments(const struct printer *printer, const struct facts
         end_line(printer);
         any = true;
     }
-    if (!any) {
-        print(printer, NULL, "  The same environment: cuDNN %s, driver %s, GPU %s",
+    if (host) {
+        print(printer, NULL, "  %-14s host: no GPU or cuDNN was tested", fact_title(FACT_TARGET));
+        end_line(printer);
+    } else if (!any) {
+        print(printer, NULL, "  %-14s the same: cuDNN %s, driver %s, %s", "Environment",
               or_none(&new->of[FACT_CUDNN]), or_none(&new->of[FACT_DRIVER]),
               or_none(&new->of[FACT_GPU]));
         end_line(printer);
@@ -83,7 +86,8 @@ static void print_runs(const struct printer *printer, const struct diff *diff)
               text_string(&facts[side].of[FACT_STATE]));
         end_line(printer);
     }
-    print_environments(printer, facts);
+    print_environments(printer, facts,
+                       run_environment(diff->runs[SIDE_NEW])->target == TARGET_HOST);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < facts[side].cautions.count; i++) {
             print(printer, NULL, "  %-14s %s %s", "Note", side_name(side),

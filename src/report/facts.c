@@ -96,6 +96,18 @@ static void list_cautions(const struct run *run, struct facts *facts)
         text_printf(&text, "did not finish: its state is %s", run_state_name(run->state));
         add_caution(facts, &text);
     }
+    bool shared = false;
+    for (size_t i = 0; i < run->devices.count; i++)
+        shared = shared || run->devices.items[i].environment.shared;
+    if (shared) {
+        text_append(&text, "shared a GPU with another process, which disturbs times");
+        add_caution(facts, &text);
+    }
+}
+
+static void list_losses(const struct run *run, struct facts *facts)
+{
+    struct text text = {0};
     size_t retired = 0;
     for (size_t i = 0; i < run->devices.count; i++) {
         const struct run_device *device = &run->devices.items[i];
@@ -129,6 +141,7 @@ struct facts facts_of_run(const struct run *run)
         text_append(&facts.of[FACT_TARGET], target_name(run_environment(run)->target));
     text_append(&facts.of[FACT_VERSION], run->version);
     list_cautions(run, &facts);
+    list_losses(run, &facts);
     return facts;
 }
 

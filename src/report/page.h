@@ -1,15 +1,13 @@
 /* The report: one HTML page that needs nothing beside it. Pure.
  *
  * Every list on it has a budget of bytes and says how much it left out, so that the page stays
- * under PAGE_BYTES_MAX for any run. It reads in full without scripts and without colour. */
+ * under 2 MB for any run. It reads in full without scripts and without colour. */
 #pragma once
 
 #include "report/diff.h"
 #include "report/survey.h"
 #include "store/family_counts.h"
 #include "store/finding.h"
-
-enum { PAGE_BYTES_MAX = 2000000 };
 
 struct page {
     const struct run *run;

@@ -6,7 +6,7 @@
 #include "report/facts.h"
 
 /* Past the first budget findings lose their charts, and past the second they are only counted. */
-enum { CHARTED_BYTES = 350000, LISTED_BYTES = 600000, FINDINGS_OPEN = 2 };
+enum { CHARTED_BYTES = 350000, LISTED_BYTES = 500000, FINDINGS_OPEN = 2 };
 
 /* Appends the bins in which it fails, as a rule would name them. */
 static void describe_bins(const struct spread *failing, const struct spread *tried, int facet,

@@ -25,6 +25,7 @@ struct stored_selection {
 struct finished_job {
     struct recorded_job job;
     int device;
+    bool judged;
 };
 
 struct case_reader {
@@ -187,7 +188,8 @@ static bool read_jobs(struct case_reader *reader, int64_t case_id)
     bool pinned = false;
     size_t id;
     sqlite3_stmt *row = sql_query(
-        reader->store, "SELECT selection, pin, device FROM _job WHERE case_id = ? AND +device >= 0",
+        reader->store,
+        "SELECT selection, pin, device, judged > 0 FROM _job WHERE case_id = ? AND +device >= 0",
         SQL_INT(case_id));
     while (sql_row(reader->store, row) && read_id(reader, row, 0, reader->selections.count, &id)) {
         const struct stored_selection *selection = &reader->selections.items[id];
@@ -197,7 +199,8 @@ static bool read_jobs(struct case_reader *reader, int64_t case_id)
             .knobs = selection->knobs,
         };
         pinned = pinned || sqlite3_column_int(row, 1) != 0;
-        ARRAY_PUSH(&reader->finished, (struct finished_job){job, sqlite3_column_int(row, 2)});
+        ARRAY_PUSH(&reader->finished, (struct finished_job){job, sqlite3_column_int(row, 2),
+                                                            sqlite3_column_int(row, 3)});
     }
     return pinned;
 }
@@ -306,8 +309,10 @@ static void make_parts(struct case_reader *reader, bool pinned)
         int device = finished[job].device;
         struct case_part part = part_on(reader->run, device, pinned);
         part.jobs = &reader->jobs.items[job];
-        for (; job < job_count && (!pinned || finished[job].device == device); job++)
+        for (; job < job_count && (!pinned || finished[job].device == device); job++) {
             part.job_count++;
+            part.judged = part.judged || finished[job].judged;
+        }
         part.trials = trial < trial_count ? &trials[trial] : NULL;
         for (; trial < trial_count && (!pinned || trials[trial].device <= device); trial++)
             part.trial_count++;

@@ -40,6 +40,7 @@ struct case_part {
     bool pinned;      /* it speaks for this device alone */
     int device;       /* its index on its host */
     const char *uuid; /* of that device */
+    bool judged;      /* some trial passed or failed, be it one that was pruned */
     const struct recorded_job *jobs;
     size_t job_count;
     const struct recorded_trial *trials;

@@ -12,7 +12,6 @@
 bool review_open(struct review *review, const char *const *references, size_t count,
                  const char *default_path, struct error *error)
 {
-    *review = (struct review){0};
     for (size_t i = 0; i < count; i++) {
         review->stores[i] = store_open_run(references[i], default_path, &review->runs[i], error);
         if (!review->stores[i])
@@ -33,6 +32,8 @@ bool review_open(struct review *review, const char *const *references, size_t co
 void review_close(struct review *review)
 {
     diff_free(&review->diff);
+    rule_free(&review->options.where);
+    rule_list_free(&review->options.expect);
     for (size_t i = 0; i < review->run_count; i++) {
         run_free(&review->runs[i]);
         store_close(review->stores[i]);
@@ -67,13 +68,13 @@ static void add_cases_only_in_new(struct diff *diff, struct case_reader *old,
     }
 }
 
-bool review_diff(struct review *review, const struct diff_options *options, struct error *error)
+bool review_diff(struct review *review, struct error *error)
 {
     struct diff *diff = &review->diff;
     struct case_reader *old = case_reader_open(review->stores[SIDE_OLD], &review->runs[SIDE_OLD]);
     struct case_reader *new = case_reader_open(review->stores[SIDE_NEW], &review->runs[SIDE_NEW]);
     struct run_counts counts;
-    diff_begin(diff, &review->runs[SIDE_OLD], &review->runs[SIDE_NEW], options);
+    diff_begin(diff, &review->runs[SIDE_OLD], &review->runs[SIDE_NEW], &review->options);
     bool read =
         store_read_counts(review->stores[SIDE_NEW], review->runs[SIDE_NEW].id, &counts, error);
     if (read && add_cases_of_old(diff, old, new) < counts.cases)
@@ -135,14 +136,13 @@ bool review_check_output(const char *path, struct error *error)
     return true;
 }
 
-bool review_report(struct review *review, const struct diff_options *options, const char *path,
-                   struct error *error)
+bool review_report(struct review *review, const char *path, struct error *error)
 {
     size_t last = review->run_count - 1;
     struct page page = {.run = &review->runs[last], .diff = last > 0 ? &review->diff : NULL};
     struct text html = {0};
-    bool read = (!page.diff || review_diff(review, options, error)) &&
-                read_page(review->stores[last], &page, error);
+    bool read =
+        (!page.diff || review_diff(review, error)) && read_page(review->stores[last], &page, error);
     if (read)
         page_write(&page, &html);
     bool written = read && write_file(path, &html, error);

@@ -5,8 +5,10 @@
 #include "report/diff.h"
 #include "report/page.h"
 
+/* Start one as zeros, and set its options. */
 struct review {
-    size_t run_count; /* one, or OLD and NEW */
+    struct diff_options options; /* its rules are the review's to free */
+    size_t run_count;            /* one, or OLD and NEW */
     struct store *stores[SIDE_COUNT];
     struct run runs[SIDE_COUNT];
     struct diff diff;
@@ -17,8 +19,8 @@ bool review_open(struct review *review, const char *const *references, size_t co
                  const char *default_path, struct error *error);
 void review_close(struct review *review);
 
-/* Fills `diff`, given two runs. The options must outlive the review. */
-bool review_diff(struct review *review, const struct diff_options *options, struct error *error);
+/* Fills `diff`, given two runs. */
+bool review_diff(struct review *review, struct error *error);
 
 /* Refuses to let a page replace a database. Call it before any is open, since closing a file drops
  * the process's locks on it. */
@@ -26,5 +28,4 @@ bool review_check_output(const char *path, struct error *error);
 
 /* Writes the page about the last run, with the diff if there are two. The file is not touched
  * until the page is whole; "-" is standard output. */
-bool review_report(struct review *review, const struct diff_options *options, const char *path,
-                   struct error *error);
+bool review_report(struct review *review, const char *path, struct error *error);

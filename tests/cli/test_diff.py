@@ -135,6 +135,7 @@ def test_expected_regressions_are_shown_but_excused(convfuzz):
     known.write_text("# filed\nfamily=gemm status=nan n=3\n")
     result = diff(convfuzz, "old", "new", "--expect", known, status=1)
     assert [group["expected"] for group in result["groups"]] == [False, True]
+    convfuzz("diff", "old", "new", "--expect", "known", status=1)  # the list that ships
     known.write_text("family=gemm status=nan\n")
     assert diff(convfuzz, "old", "new", "--expect", known, status=0)["cases"]["expected"] == 2
 

@@ -81,6 +81,7 @@ static struct case_record read_sketch(struct sketch *sketch, const char *text, b
             struct recorded_trial trial = read_trial(word);
             kept =
                 !pruned || trial.plan.reach == REACH_DEFAULT || trial.status > STATUS_UNSUPPORTED;
+            part->judged = part->judged || status_judged(trial.status);
             if (kept)
                 sketch->trials[count - 1][part->trial_count++] = trial;
         }
@@ -298,6 +299,22 @@ TEST(what_both_left_out_is_listed)
     EXPECT(SAME, "P eng0:default:skipped", "P eng0:default:skipped", "3 not_compared");
 }
 
+TEST(a_case_that_nothing_judged_proves_nothing)
+{
+    EXPECT(SAME, "P R algo1:explicit:unsupported", "P R algo1:explicit:unsupported", "3");
+    EXPECT(SAME | PRUNED, "R", "R", "3");
+    EXPECT(SAME | PRUNED, "R eng70:fallback:pass", "R eng70:fallback:pass", "0");
+    EXPECT(SAME | PRUNED, "R eng70:fallback:pass eng71:fallback:oom",
+           "R eng70:fallback:nan eng71:fallback:oom", "1 newly_failing/eng70 not_compared");
+}
+
+TEST(a_fault_in_company_is_no_plan)
+{
+    EXPECT(SAME, "P/reach=default eng0:default:pass",
+           "P/reach=default eng0:default:pass company:explicit:crash", "1 newly_failing/company");
+    EXPECT(SAME, GOOD " company:explicit:crash", GOOD, "0 fixed/company");
+}
+
 TEST(plans_may_be_split_among_jobs_differently)
 {
     const char *split = "P/reach=default P/reach=heuristic,fallback,explicit eng0:default:pass";
@@ -460,6 +477,8 @@ int main(void)
         cmocka_unit_test(work_that_new_did_not_do_is_never_fixed),
         cmocka_unit_test(a_failure_where_old_did_not_look_is_shown_but_not_new),
         cmocka_unit_test(what_both_left_out_is_listed),
+        cmocka_unit_test(a_case_that_nothing_judged_proves_nothing),
+        cmocka_unit_test(a_fault_in_company_is_no_plan),
         cmocka_unit_test(plans_may_be_split_among_jobs_differently),
         cmocka_unit_test(each_device_answers_to_itself),
         cmocka_unit_test(growth_must_pass_factor_floor_and_noise),

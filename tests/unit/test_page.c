@@ -38,7 +38,7 @@ TEST(advice_carries_what_shaped_the_trials_and_nothing_else)
 {
     char command[] = "convfuzz sweep 'a --inject b' --name 'it'\\''s' --inject 'nan n=2' --db x"
                      " --stop-on-hang --max-workspace=1G --inject $(id) --plans eng3";
-    struct run_device device = {.environment.library_path = "/opt/my cudnn/libcudnn.so.9"};
+    struct run_device device = {.environment.library_path = "/opt/my cudnn"};
     struct run run = {.command = command, .devices = {&device, 1, 1}};
     struct text text = {0};
     advice_append_options(&text, &run);
