@@ -6,6 +6,7 @@ python = find_program('python3')
 add_project_arguments('-D_GNU_SOURCE', '-DCONVFUZZ_VERSION="@0@"'.format(meson.project_version()),
                       '-Wconversion', '-Wshadow', language: 'c')
 includes = include_directories('src')
+cc.has_header('uthash.h', required: true)
 dependencies = [
   dependency('sqlite3'),
   dependency('jansson', static: true),
@@ -31,7 +32,6 @@ core = declare_dependency(
   link_with: static_library('convfuzz', sources, include_directories: includes,
                             dependencies: dependencies),
   include_directories: includes, dependencies: dependencies)
-if import('fs').exists('src/cli/main.c')
-  convfuzz = executable('convfuzz', 'src/cli/main.c', dependencies: core, install: true)
-endif
+convfuzz = executable('convfuzz', 'src/cli/main.c', dependencies: core, install: true)
+subdir('packaging')
 subdir('tests')
