@@ -270,11 +270,27 @@ static void report_convicted(struct pool *pool, struct station *station, task_li
     }
 }
 
+/* A hang that began shortly before the end would otherwise pass in silence. */
+static void warn_of_laggard(const struct pool *pool, const struct station *station)
+{
+    const struct agent *agent = &station->agents[ROLE_REGULAR];
+    const struct lane_watch *lane = watch_find_laggard(&agent->watch);
+    const struct task *task = lane ? task_list_find(&agent->tasks, lane->job_id) : NULL;
+    if (task)
+        pool_note(pool,
+                  "device %d: time ran out while a case had been executing for %s; it may hang, so "
+                  "check it: %s",
+                  station->public.device, label_duration(lane->waited).text,
+                  case_format(&task->job.conv).text);
+}
+
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome)
 {
     bool resumable = outcome == POOL_INTERRUPTED || outcome == POOL_FAILED;
-    if (outcome == POOL_TIME_UP)
+    if (outcome == POOL_TIME_UP) {
         inquiry_give_up(pool, station);
+        warn_of_laggard(pool, station);
+    }
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
         if (agent->tasks.count > 0)

@@ -92,6 +92,15 @@ double watch_waited(const struct watch *watch)
     return lane ? lane->waited : watch->silence;
 }
 
+const struct lane_watch *watch_find_laggard(const struct watch *watch)
+{
+    for (const struct lane_watch *lane = watch->lanes; lane < watch->lanes + LANES_MAX; lane++)
+        if (lane->phase == PHASE_EXECUTE &&
+            lane->waited > lane->honest + DEADLINE_LOADING_SECONDS / 5)
+            return lane;
+    return NULL;
+}
+
 static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
 {
     int count = suspect->phase == PHASE_BUILD ? 1 : slot->window_count;

@@ -36,7 +36,7 @@ static bool check_injections(struct rig_words words, struct error *error)
     for (size_t i = 0; i < words.count; i++) {
         struct injection injection;
         if (!injection_parse(words.items[i], &injection, error))
-            return  error_prefix(error, "--inject: ");
+            return error_prefix(error, "--inject: ");
         rule_free(&injection.rule);
     }
     return true;
