@@ -52,7 +52,8 @@ static bool read_status(const struct arguments *arguments, struct bisect_options
         return error_set(error, ERROR_INPUT, "--status takes a failure or unsupported, not %s",
                          status_name(options->status));
     if (status == STATUS_EXCESSIVE && pool->max_time_us <= 0 && pool->max_workspace < 0)
-        return error_set(error, ERROR_INPUT, "--status excessive needs --max-time or --max-workspace");
+        return error_set(error, ERROR_INPUT,
+                         "--status excessive needs --max-time or --max-workspace");
     return true;
 }
 
@@ -60,9 +61,10 @@ static bool read_grown_key(const char *word, struct bisect_options *options, str
 {
     int key = strcasecmp(word, "spatial") == 0 ? KEY_IN : vocabulary_find(&key_vocabulary, word);
     if (key < KEY_N || key > KEY_DILATION)
-        return error_set(error, ERROR_INPUT,
-                         "--grow takes n, c, k, groups, in, filter, pad, stride or dilation, not '%s'",
-                         excerpt_of(word).text);
+        return error_set(
+            error, ERROR_INPUT,
+            "--grow takes n, c, k, groups, in, filter, pad, stride or dilation, not '%s'",
+            excerpt_of(word).text);
     options->goal = GOAL_GROWTH;
     options->grown = (enum key)key;
     return true;
@@ -78,17 +80,21 @@ static bool read_versions(const char *list, struct request *request, struct erro
         ARRAY_PUSH(&request->folders, folder);
     }
     if (request->folders.count < 2)
-        return error_set(error, ERROR_INPUT, "--across needs two or more folders, parted by commas");
+        return error_set(error, ERROR_INPUT,
+                         "--across needs two or more folders, parted by commas");
     if (request->options.rig.cudnn)
-        return error_set(error, ERROR_INPUT, "--across names the cuDNN folders, so leave out --cudnn");
+        return error_set(error, ERROR_INPUT,
+                         "--across names the cuDNN folders, so leave out --cudnn");
     request->options.goal = GOAL_VERSION;
     request->options.versions = (struct rig_words){request->folders.items, request->folders.count};
     return true;
 }
 
-static bool read_goal(const struct arguments *arguments, struct request *request, struct error *error)
+static bool read_goal(const struct arguments *arguments, struct request *request,
+                      struct error *error)
 {
-    const char *grow = option_string(arguments, "grow"), *across = option_string(arguments, "across");
+    const char *grow = option_string(arguments, "grow"),
+               *across = option_string(arguments, "across");
     bool only = option_given(arguments, "only");
     if (only + (grow != NULL) + (across != NULL) > 1)
         return error_set(error, ERROR_INPUT, "give only one of --only, --grow and --across");
@@ -104,8 +110,8 @@ static bool read_finding(int64_t id, struct request *request, struct error *erro
 {
     struct bisect_options *options = &request->options;
     const struct finding *finding = &request->finding;
-    struct store *store = store_open(options->rig.database ? options->rig.database : STORE_DEFAULT_PATH,
-                                     STORE_READ, error);
+    struct store *store = store_open(
+        options->rig.database ? options->rig.database : STORE_DEFAULT_PATH, STORE_READ, error);
     bool found = store && store_read_finding(store, id, &request->finding, error);
     store_close(store);
     if (!found)
@@ -117,14 +123,17 @@ static bool read_finding(int64_t id, struct request *request, struct error *erro
     if (options->status == STATUS_PASS)
         options->status = finding->status;
     options->finding = finding;
-    ARRAY_PUSH(&request->cases.cases, (struct input_case){.conv = finding->example, .data_named = true});
+    ARRAY_PUSH(&request->cases.cases,
+               (struct input_case){.conv = finding->example, .data_named = true});
     return true;
 }
 
-static bool read_cases(const struct arguments *arguments, struct request *request, struct error *error)
+static bool read_cases(const struct arguments *arguments, struct request *request,
+                       struct error *error)
 {
     if (option_given(arguments, "finding") == (arguments->words.count > 0))
-        return error_set(error, ERROR_INPUT, "give a case as words or a file, or else --finding ID");
+        return error_set(error, ERROR_INPUT,
+                         "give a case as words or a file, or else --finding ID");
     if (arguments->words.count == 0)
         return read_finding(option_integer(arguments, "finding"), request, error);
     if (!inputs_load(&request->inputs, arguments->words.count, arguments->words.items,
@@ -138,14 +147,16 @@ static bool read_cases(const struct arguments *arguments, struct request *reques
 static int run_bisect(const struct arguments *arguments, struct error *error)
 {
     struct request request = {.options = {
-        .seconds = option_number(arguments, "for"),
-        .max_hangs = (int)option_integer(arguments, "max-hangs"),
-        .folder = option_string(arguments, "output"),
-    }};
+                                  .seconds = option_number(arguments, "for"),
+                                  .max_hangs = (int)option_integer(arguments, "max-hangs"),
+                                  .folder = option_string(arguments, "output"),
+                              }};
     bool understood = rig_options_read(arguments, &request.options.rig, error) &&
                       read_status(arguments, &request.options, error) &&
-                      read_goal(arguments, &request, error) && read_cases(arguments, &request, error);
-    int status = understood ? bisect_run(&request.options, &request.cases, error) : (int)error->kind;
+                      read_goal(arguments, &request, error) &&
+                      read_cases(arguments, &request, error);
+    int status =
+        understood ? bisect_run(&request.options, &request.cases, error) : (int)error->kind;
     free(request.cases.cases.items);
     inputs_free(&request.inputs);
     free(request.folders.items);

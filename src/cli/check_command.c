@@ -9,7 +9,8 @@ static const struct option_spec check_specs[] = {
     {"all", .type = OPTION_FLAG, .help = "also list the plans that pass or do not apply"},
     {"time", .type = OPTION_FLAG, .help = "also time runtime-compiled plans and large cases"},
     {"memory-test", .type = OPTION_CHOICE, .value_name = "auto|always|never", .fallback = "auto",
-     .help = "try with little device memory free; auto does when a reported error does not reproduce"},
+     .help =
+         "try with little device memory free; auto does when a reported error does not reproduce"},
     {0},
 };
 
@@ -22,8 +23,8 @@ static int run_check(const struct arguments *arguments, struct error *error)
     };
     struct inputs inputs;
     if (!rig_options_read(arguments, &options.rig, error) ||
-        !inputs_load(&inputs, arguments->words.count, arguments->words.items,
-                     INPUTS_REQUIRED, error))
+        !inputs_load(&inputs, arguments->words.count, arguments->words.items, INPUTS_REQUIRED,
+                     error))
         return (int)error->kind;
     struct input_cases cases;
     int status = ERROR_INPUT;
@@ -45,8 +46,9 @@ const struct command check_command = {
         "row a plan, failures first, and a verdict. A FILE holds cases, or a pasted error or log; "
         "- is standard input, and words after it complete or override it.\n\n"
         "Exits with 1 if a plan fails, and with 3 if none could be judged.",
-    .example = "convfuzz check error.txt\n"
-               "convfuzz check op=wgrad dtype=f16 c=12 k=12 groups=3 in=8x8x8 filter=3 pad=1 layout=nhwc",
+    .example =
+        "convfuzz check error.txt\n"
+        "convfuzz check op=wgrad dtype=f16 c=12 k=12 groups=3 in=8x8x8 filter=3 pad=1 layout=nhwc",
     .min_words = 1,
     .max_words = WORDS_ANY,
     .groups = {{NULL, check_specs}, DEVICE_GROUP, TRIAL_GROUP, RUN_GROUP},

@@ -17,14 +17,16 @@ static void describe_failure(const struct bisection *bisection, struct text *tex
         text_printf(text, "\n- on the original case the plan is %s (%s)", first->plan.name,
                     reach_name(first->plan.reach));
     if (bisection->sometimes)
-        text_printf(text, "\n- it comes only sometimes: in %d of %d executions, and %d of %d on the "
+        text_printf(text,
+                    "\n- it comes only sometimes: in %d of %d executions, and %d of %d on the "
                     "original case; each probe ran %d times",
                     trial->failures, trial->executions, first->failures, first->executions,
                     bisection->setting.executions);
     if (bisection->confirmation == CONFIRMATION_ALONE)
         text_append(text, "\n- it fails alone in a fresh process");
     if (bisection->confirmation == CONFIRMATION_COMPANY)
-        text_append(text, "\n- it passed alone in a fresh process, so it may need the work before it");
+        text_append(text,
+                    "\n- it passed alone in a fresh process, so it may need the work before it");
     text_append(text, "\n\n");
 }
 
@@ -59,8 +61,8 @@ static void describe_outcome(const struct bisection *bisection, struct text *tex
         break;
     case GOAL_GROWTH:
         key = bisection->grown;
-        text_printf(text, "It first fails at %s=%s, and the largest safe is %s=%s.\n", key_name(key),
-                    key_format(to, key).text, key_name(key),
+        text_printf(text, "It first fails at %s=%s, and the largest safe is %s=%s.\n",
+                    key_name(key), key_format(to, key).text, key_name(key),
                     key_format(&bisection->boundary.safe, key).text);
         describe_proof(bisection, text);
         break;
@@ -102,7 +104,8 @@ void bisection_describe(const struct bisection *bisection, struct text *text)
         text_append(text, "\nWorkarounds, each seen to pass in place of the original case:\n");
     for (size_t i = 0; i < bisection->workarounds.count; i++) {
         text_printf(text, "- %s: ", bisection->workarounds.items[i].advice);
-        case_describe_change(&bisection->original.conv, &bisection->workarounds.items[i].conv, text);
+        case_describe_change(&bisection->original.conv, &bisection->workarounds.items[i].conv,
+                             text);
         text_append(text, "\n");
     }
     size_t others = bisection->others.entries.count;
@@ -125,7 +128,8 @@ static void describe_race(const struct bisection *bisection, const struct plan_r
         text_printf(text, "%d other plans remain, and the fastest, %s, takes %s", race->others,
                     race->fastest.plan.name, label_duration(race->fastest.time_us / 1e6).text);
     if (race->family_us > 0)
-        text_printf(text, "; the blocked engine takes %s", label_duration(race->family_us / 1e6).text);
+        text_printf(text, "; the blocked engine takes %s",
+                    label_duration(race->family_us / 1e6).text);
     text_append(text, ".\n");
 }
 
@@ -147,21 +151,27 @@ static void set_tensors(struct template_values *values, const struct conv_case *
         struct shape shape = case_shape(conv, tensor);
         struct text *text = template_value(values, "tensors");
         text_printf(text, "%s| %s%c | ", tensor ? "\n" : "",
-                    conv->op != OP_FWD && (tensor == TENSOR_Y || tensor == case_output(conv)) ? "d" : "",
+                    conv->op != OP_FWD && (tensor == TENSOR_Y || tensor == case_output(conv)) ? "d"
+                                                                                              : "",
                     "xwy"[tensor]);
         for (int i = 0; i < 2 * shape.dims; i++)
             text_printf(text, "%lld%s",
                         (long long)(i < shape.dims ? shape.size : shape.stride)[i % shape.dims],
-                        i + 1 == shape.dims ? " | " : i + 1 == 2 * shape.dims ? " |" : ", ");
+                        i + 1 == shape.dims       ? " | "
+                        : i + 1 == 2 * shape.dims ? " |"
+                                                  : ", ");
     }
 }
 
 static void set_environment(struct template_values *values, const struct environment *environment)
 {
     const char *const rows[][2] = {
-        {"GPU", environment->gpu},           {"cuDNN", environment->cudnn},
-        {"Driver", environment->driver},     {"CUDA (driver)", environment->cuda},
-        {"cuBLASLt", environment->cublaslt}, {"NVRTC", environment->nvrtc},
+        {"GPU", environment->gpu},
+        {"cuDNN", environment->cudnn},
+        {"Driver", environment->driver},
+        {"CUDA (driver)", environment->cuda},
+        {"cuBLASLt", environment->cublaslt},
+        {"NVRTC", environment->nvrtc},
         {"NVIDIA_TF32_OVERRIDE", environment->tf32_override},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

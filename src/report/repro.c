@@ -18,12 +18,30 @@ static const struct {
     const char *roles[TENSOR_COUNT], *names[TENSOR_COUNT];
     enum tensor operands[2]; /* in the order of the legacy call */
 } ops[OP_COUNT] = {
-    [OP_FWD] = {"FORWARD", "FORWARD", "Forward", "Fwd", "ConvFwd",
-                {"X", "W", "Y"}, {"x", "w", "y"}, {TENSOR_X, TENSOR_W}},
-    [OP_DGRAD] = {"BACKWARD_DATA", "BWD_DATA", "BackwardData", "BwdData", "ConvBwdData",
-                  {"DX", "W", "DY"}, {"dx", "w", "dy"}, {TENSOR_W, TENSOR_Y}},
-    [OP_WGRAD] = {"BACKWARD_FILTER", "BWD_FILTER", "BackwardFilter", "BwdFilter", "ConvBwdFilter",
-                  {"X", "DW", "DY"}, {"x", "dw", "dy"}, {TENSOR_X, TENSOR_Y}},
+    [OP_FWD] = {"FORWARD",
+                "FORWARD",
+                "Forward",
+                "Fwd",
+                "ConvFwd",
+                {"X", "W", "Y"},
+                {"x", "w", "y"},
+                {TENSOR_X, TENSOR_W}},
+    [OP_DGRAD] = {"BACKWARD_DATA",
+                  "BWD_DATA",
+                  "BackwardData",
+                  "BwdData",
+                  "ConvBwdData",
+                  {"DX", "W", "DY"},
+                  {"dx", "w", "dy"},
+                  {TENSOR_W, TENSOR_Y}},
+    [OP_WGRAD] = {"BACKWARD_FILTER",
+                  "BWD_FILTER",
+                  "BackwardFilter",
+                  "BwdFilter",
+                  "ConvBwdFilter",
+                  {"X", "DW", "DY"},
+                  {"x", "dw", "dy"},
+                  {TENSOR_X, TENSOR_Y}},
 };
 
 static const struct {
@@ -209,7 +227,8 @@ static void set_sampling(struct template_values *values, const struct sighting *
     /* A few bad outputs in a large box need a denser sample, though not at any price. */
     double affordable = ceil(box * length / REFERENCE_WORK);
     double dense = fmax(floor((double)bad->count / 8), ceil(affordable / 30));
-    template_set(values, "sample_inside", "%.0f", bad->count ? fmin(affordable, dense) : affordable);
+    template_set(values, "sample_inside", "%.0f",
+                 bad->count ? fmin(affordable, dense) : affordable);
     template_set(values, "sample_outside", "%.0f",
                  ceil((double)shape.elements * length / REFERENCE_WORK));
 }

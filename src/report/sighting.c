@@ -19,7 +19,8 @@ int sighting_compare(const void *left, const void *right)
         status_judged(b->trial.status) - status_judged(a->trial.status),
         (int)a->trial.plan.reach - (int)b->trial.plan.reach,
         (int)a->trial.status - (int)b->trial.status,
-        (int)a->conv.data - (int)b->conv.data,
+        /* Exact data make the plainer evidence, but hide a change in the order of a sum. */
+        ((int)a->conv.data - (int)b->conv.data) * (a->trial.status == STATUS_UNSTABLE ? -1 : 1),
     };
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         if (order[i] != 0)

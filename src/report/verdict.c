@@ -27,10 +27,13 @@ static void describe_report(const struct verdict *verdict, struct text *text)
 {
     const struct import_report *report = verdict->report;
     const char *parts[][2] = {
-        {"", report->status},        {"", report->no_engine ? "no engine found" : ""},
+        {"", report->status},
+        {"", report->no_engine ? "no engine found" : ""},
         {"plan ", verdict->reported_plan ? verdict->reported_plan : ""},
-        {"", report->gpu},           {"cuDNN ", report->cudnn},
-        {"driver ", report->driver}, {"CUDA ", report->cuda},
+        {"", report->gpu},
+        {"cuDNN ", report->cudnn},
+        {"driver ", report->driver},
+        {"CUDA ", report->cuda},
         {"", report->framework},
     };
     const char *separator = "";
@@ -43,7 +46,9 @@ static void describe_report(const struct verdict *verdict, struct text *text)
     }
     if (!report->gpu[0] || !report->cudnn[0])
         text_printf(text, "%sit names no %s", *separator ? "; " : "",
-                    report->gpu[0] ? "cuDNN version" : report->cudnn[0] ? "GPU" : "GPU or cuDNN version");
+                    report->gpu[0]     ? "cuDNN version"
+                    : report->cudnn[0] ? "GPU"
+                                       : "GPU or cuDNN version");
     text_append(text, "\n");
     for (size_t i = 0; i < report->dropped.count; i++)
         text_printf(text, "Dropped:  %s\n", report->dropped.items[i]);
@@ -103,7 +108,8 @@ static void describe_memory(const struct memory_diagnosis *memory, struct text *
     if (memory->finding == MEMORY_UNJUDGED)
         text_append(text, "Lack of memory was not tried: no plan could be run with little free.\n");
     if (memory->finding == MEMORY_PASSES)
-        text_printf(text, "Lack of memory does not bring it on: it passes with %" PRId64 " MiB free.\n",
+        text_printf(text,
+                    "Lack of memory does not bring it on: it passes with %" PRId64 " MiB free.\n",
                     memory->passing_mib);
     if (memory->finding != MEMORY_FAILS)
         return;
@@ -164,11 +170,13 @@ void verdict_describe(const struct verdict *verdict, struct text *text)
     else if (judged == 0)
         text_append(text, "none, since no plan could be judged.\n");
     else
-        text_printf(text, "%sall %zu trials pass.\n",
-                    names_error(verdict->report) ? "the reported error does not reproduce as it is: " : "",
-                    judged);
+        text_printf(
+            text, "%sall %zu trials pass.\n",
+            names_error(verdict->report) ? "the reported error does not reproduce as it is: " : "",
+            judged);
     if (left_out > 0)
-        text_printf(text, "%zu trials were skipped or out of memory, and prove nothing.\n", left_out);
+        text_printf(text, "%zu trials were skipped or out of memory, and prove nothing.\n",
+                    left_out);
     if (verdict->reported_plan)
         describe_reported_plan(verdict, text);
     describe_memory(&verdict->memory, text);

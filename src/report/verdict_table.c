@@ -18,8 +18,9 @@ static sighting_list merge_rows(const struct conv_case *conv, bool data_named,
         if (!case_equal(&same, &next->conv))
             continue;
         size_t i = 0;
-        while (i < rows.count && (rows.items[i].device != next->device ||
-                                  strcmp(rows.items[i].trial.plan.name, next->trial.plan.name) != 0))
+        while (i < rows.count &&
+               (rows.items[i].device != next->device ||
+                strcmp(rows.items[i].trial.plan.name, next->trial.plan.name) != 0))
             i++;
         if (i == rows.count)
             ARRAY_PUSH(&rows, *next);
@@ -59,7 +60,8 @@ static bool is_folded(const struct trial *trial)
 
 static void print_table(const sighting_list *rows, bool all, FILE *stream)
 {
-    static const char *const columns[] = {"plan", "reach", "status", "error", "workspace", "time", "device"};
+    static const char *const columns[] = {"plan",      "reach", "status", "error",
+                                          "workspace", "time",  "device"};
     bool with_device = false;
     for (size_t i = 0; i < rows->count; i++)
         with_device |= rows->items[i].device != rows->items[0].device;

@@ -74,7 +74,8 @@ static const struct sighting *choose_bug(const struct version *versions, size_t 
     for (const struct version *version = versions; version < versions + count; version++) {
         for (size_t i = 0; i < version->seen.count; i++) {
             const struct sighting *bug = &version->seen.items[i];
-            if (status == STATUS_PASS ? !status_failed(bug->trial.status) : bug->trial.status != status)
+            if (status == STATUS_PASS ? !status_failed(bug->trial.status)
+                                      : bug->trial.status != status)
                 continue;
             bool differs = is_absent_somewhere(versions, count, bug);
             if (!best || differs > best_differs ||

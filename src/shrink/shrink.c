@@ -132,8 +132,9 @@ static struct conv_case shrink_all_but(const struct conv_case *start, enum key a
     for (size_t i = 0; i < axes.count; i++) {
         struct conv_case lower = axis_case(axes.items[i], &conv, 0);
         bool spatial = a >= KEY_IN || b >= KEY_IN;
-        bool kept = lower.rank == conv.rank ? key_equal(&lower, &conv, a) && key_equal(&lower, &conv, b)
-                                            : !spatial;
+        bool kept = lower.rank == conv.rank
+                        ? key_equal(&lower, &conv, a) && key_equal(&lower, &conv, b)
+                        : !spatial;
         if (kept && case_validate(&lower, NULL))
             conv = lower;
     }
@@ -146,7 +147,8 @@ struct conv_case shrink_leap(struct prober *prober, const struct conv_case *star
     ARRAY_PUSH(&probes, (struct probe){shrink_all_but(start, KEY_OP, KEY_OP), ANSWER_UNKNOWN});
     for (enum key apart = 0; apart <= KEY_DILATION - KEY_N; apart++) {
         for (enum key key = KEY_N; key + apart <= KEY_DILATION; key++)
-            ARRAY_PUSH(&probes, (struct probe){shrink_all_but(start, key, key + apart), ANSWER_UNKNOWN});
+            ARRAY_PUSH(&probes,
+                       (struct probe){shrink_all_but(start, key, key + apart), ANSWER_UNKNOWN});
     }
     size_t found = prober_find_failure(prober, probes.items, probes.count, 1);
     struct conv_case result = found < probes.count ? probes.items[found].conv : *start;

@@ -28,11 +28,11 @@ static int fail_to_reproduce(const struct hunt *hunt, bool judged, struct error 
         error_set(error, ERROR_UNABLE, "nothing was judged; `convfuzz check` on the case says why");
         return ERROR_UNABLE;
     }
-    terminal_note("it did not reproduce: no plan %s%s; %s",
-                  options->status == STATUS_PASS ? "fails" : "is ",
-                  options->status == STATUS_PASS ? "" : status_name(options->status),
-                  options->finding ? "give the --target, --cudnn and limits of the finding's run"
-                                   : "`convfuzz check` says more, and --grow looks at larger cases");
+    terminal_note(
+        "it did not reproduce: no plan %s%s; %s", options->status == STATUS_PASS ? "fails" : "is ",
+        options->status == STATUS_PASS ? "" : status_name(options->status),
+        options->finding ? "give the --target, --cudnn and limits of the finding's run"
+                         : "`convfuzz check` says more, and --grow looks at larger cases");
     return NOT_REPRODUCED;
 }
 
@@ -53,7 +53,8 @@ static int shrink(struct hunt *hunt, struct error *error)
     if (!hunt_choose(hunt, &judged))
         return fail_to_reproduce(hunt, judged, error);
     terminal_note("following `%s` from %s (%s) on %s", status_name(bug->trial.status),
-                  bug->trial.plan.name, reach_name(bug->trial.plan.reach), case_format(&bug->conv).text);
+                  bug->trial.plan.name, reach_name(bug->trial.plan.reach),
+                  case_format(&bug->conv).text);
     hunt_keep_failure(hunt, bug);
     hunt_follow_bug(hunt);
     prober_assume(&hunt->prober, &bug->conv, ANSWER_FAILS);
@@ -79,7 +80,8 @@ static int shrink(struct hunt *hunt, struct error *error)
         hunt_cost_blocking(hunt);
     if (bisection->sometimes)
         hunt_measure_rate(hunt, &bisection->result, 2 * bisection->setting.executions);
-    bisection->confirmation = lab_confirm(&hunt->lab, &bisection->result, bisection->setting.executions);
+    bisection->confirmation =
+        lab_confirm(&hunt->lab, &bisection->result, bisection->setting.executions);
     return SHRUNK;
 }
 
@@ -118,15 +120,22 @@ static int grow(struct hunt *hunt, struct error *error)
     return SHRUNK;
 }
 
+/* The host target loads no library, but goes through the same steps. */
+static const char *version_folder(const struct bisect_options *options, size_t position)
+{
+    return options->rig.pool.target == TARGET_HOST ? NULL : options->versions.items[position];
+}
+
 static void survey_version(struct hunt *hunt, struct version *version)
 {
     version->environment = *rig_environment(&hunt->lab.rig, DEVICE_ANY);
     int hangs = hunt->lab.hangs;
     for (enum build build = 0; build < BUILD_COUNT; build++) {
         for (enum data data = 0; data < DATA_COUNT && hunt->lab.hangs == hangs; data++)
-            lab_survey(&hunt->lab,
-                       (struct survey){.cases = hunt->cases, .data = data, .build = build, .repeats = 2},
-                       &version->seen);
+            lab_survey(
+                &hunt->lab,
+                (struct survey){.cases = hunt->cases, .data = data, .build = build, .repeats = 2},
+                &version->seen);
     }
     if (version->seen.count > 0)
         qsort(version->seen.items, version->seen.count, sizeof(struct sighting), sighting_compare);
@@ -143,7 +152,8 @@ static int compare_versions(struct hunt *hunt, struct error *error)
     for (; count < folders->count && !hunt_obstacle(hunt); count++) {
         struct version *version = &versions[count];
         version->folder = folders->items[count];
-        if (count > 0 && !rig_switch_cudnn(&hunt->lab.rig, version->folder, &hunt->lab.error)) {
+        if (count > 0 && !rig_switch_cudnn(&hunt->lab.rig, version_folder(hunt->options, count),
+                                           &hunt->lab.error)) {
             hunt->lab.stop = POOL_FAILED;
             break;
         }
@@ -156,7 +166,8 @@ static int compare_versions(struct hunt *hunt, struct error *error)
     const struct sighting *bug =
         versions_describe(versions, count, hunt->options->status, &first, &bisection->versions);
     if (count < folders->count)
-        text_printf(&bisection->versions, "Not every version was tried: %s.\n", hunt_obstacle(hunt));
+        text_printf(&bisection->versions, "Not every version was tried: %s.\n",
+                    hunt_obstacle(hunt));
     if (bug) {
         bisection->original = bisection->result = *bug;
         bisection->setting.environment = first->environment;
@@ -230,10 +241,12 @@ int bisect_run(const struct bisect_options *options, const struct input_cases *c
     struct rig_options rig = options->rig;
     rig.pool.quarantine = false; /* the same fault is provoked again and again */
     if (options->goal == GOAL_VERSION)
-        rig.cudnn = options->versions.items[0];
+        rig.cudnn = version_folder(options, 0);
     struct hunt *hunt = memory_allocate(1, sizeof *hunt);
     *hunt = (struct hunt){.options = options, .cases = cases, .started = clock_seconds()};
-    int status = lab_open(&hunt->lab, &rig, "bisect", error) ? hunt_down(hunt, error) : (int)error->kind;
+    hunt->noted = hunt->started;
+    int status =
+        lab_open(&hunt->lab, &rig, "bisect", error) ? hunt_down(hunt, error) : (int)error->kind;
     status = lab_close(&hunt->lab, status, error);
     bisection_free(&hunt->bisection);
     prober_free(&hunt->prober);

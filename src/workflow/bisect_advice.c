@@ -9,9 +9,10 @@ static bool default_passes(const struct conv_case *conv, const sighting_list *se
 {
     bool passes = false;
     for (size_t i = 0; i < seen->count; i++) {
-        if (!case_equal(&seen->items[i].conv, conv))
-            continue;
-        if (seen->items[i].trial.status != STATUS_PASS)
+        enum status status = seen->items[i].trial.status;
+        if (status == STATUS_UNSUPPORTED || !case_equal(&seen->items[i].conv, conv))
+            continue; /* a program goes on to the next plan */
+        if (status != STATUS_PASS)
             return false;
         passes = true;
     }
@@ -32,16 +33,19 @@ void hunt_find_workarounds(struct hunt *hunt)
     bool refusal = bisection->original.trial.status == STATUS_UNSUPPORTED;
     bool family_only = hunt->lab.rig.plans.rules.count > 0 || refusal;
     ARRAY(struct job) jobs = {0};
-    for (size_t i = 0; i < detours.count * BUILD_COUNT && !family_only && !hunt_obstacle(hunt); i++) {
+    for (size_t i = 0; i < detours.count * BUILD_COUNT && !family_only && !hunt_obstacle(hunt);
+         i++) {
         enum answer answer = probes[i / BUILD_COUNT].answer;
         if (answer == ANSWER_PASSES || answer == ANSWER_REFUSED)
-            ARRAY_PUSH(&jobs, (struct job){.conv = probes[i / BUILD_COUNT].conv,
-                                           .selection = {(enum build)(i % BUILD_COUNT), "reach=default"}});
+            ARRAY_PUSH(&jobs,
+                       (struct job){.conv = probes[i / BUILD_COUNT].conv,
+                                    .selection = {(enum build)(i % BUILD_COUNT), "reach=default"}});
     }
     sighting_list seen = {0};
     lab_run(&hunt->lab, jobs.items, jobs.count, bisection->original.device, LAB_RESULTS, &seen);
     for (size_t i = 0; i < detours.count; i++) {
-        if (family_only ? probes[i].answer == ANSWER_PASSES : default_passes(&probes[i].conv, &seen))
+        if (family_only ? probes[i].answer == ANSWER_PASSES
+                        : default_passes(&probes[i].conv, &seen))
             bisection->workarounds.items[bisection->workarounds.count++] = detours.items[i];
     }
     free(seen.items);
@@ -51,7 +55,8 @@ void hunt_find_workarounds(struct hunt *hunt)
 static struct plan_race run_race(struct hunt *hunt, const struct conv_case *conv)
 {
     const struct sighting *bug = &hunt->bisection.original;
-    struct job job = {.conv = *conv, .selection.rule = "reach=default,heuristic,fallback", .timed = true};
+    struct job job = {
+        .conv = *conv, .selection.rule = "reach=default,heuristic,fallback", .timed = true};
     sighting_list seen = {0};
     lab_run(&hunt->lab, &job, 1, bug->device, LAB_RESULTS, &seen);
     struct plan_race race = {.conv = *conv};
@@ -61,7 +66,8 @@ static struct plan_race run_race(struct hunt *hunt, const struct conv_case *conv
             repro_engine_index(trial->plan.name) < 0)
             continue;
         if (sighting_is_of_family(&seen.items[i], bug->trial.plan.name))
-            race.family_us = race.family_us > 0 ? MIN(race.family_us, trial->time_us) : trial->time_us;
+            race.family_us =
+                race.family_us > 0 ? MIN(race.family_us, trial->time_us) : trial->time_us;
         else if (race.others++ == 0 || trial->time_us < race.fastest.time_us)
             race.fastest = *trial;
     }
@@ -78,7 +84,8 @@ void hunt_cost_blocking(struct hunt *hunt)
     bisection->races[0] = run_race(hunt, &bisection->original.conv);
     bisection->race_count = hunt->lab.stop == POOL_DONE;
     bool timed = bisection->original.trial.plan.build == BUILD_PRECOMPILED;
-    for (size_t i = 0; timed && i < bisection->workarounds.count && bisection->race_count == 1; i++) {
+    for (size_t i = 0; timed && i < bisection->workarounds.count && bisection->race_count == 1;
+         i++) {
         bisection->races[1] = run_race(hunt, &bisection->workarounds.items[i].conv);
         bisection->race_count += bisection->races[1].family_us > 0;
     }

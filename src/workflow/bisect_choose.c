@@ -11,6 +11,7 @@ enum {
     RATE_REPEATS = 40,
     SLOW_RATE_REPEATS = 3,
     REPEATS_MAX = 400,
+    SLOW_REPEATS_MAX = 20,
 };
 
 /* The chance that a probe may have of missing a failure that comes only sometimes. */
@@ -56,12 +57,16 @@ static void survey(struct hunt *hunt, int repeats, sighting_list *seen)
     for (enum build build = 0; build < BUILD_COUNT; build++) {
         for (enum data data = 0; data < DATA_COUNT && !hunt_obstacle(hunt); data++) {
             const struct sighting *worst = find_worst(hunt, seen);
-            if (worst && !worst->expected &&
-                (worst->trial.plan.reach == REACH_DEFAULT || hunt->lab.hangs > 0 || hunt->lab.named[0]))
+            if (worst && !worst->expected && worst->trial.status != STATUS_UNSTABLE &&
+                (worst->trial.plan.reach == REACH_DEFAULT || hunt->lab.hangs > 0 ||
+                 hunt->lab.named[0]))
                 return;
             lab_survey(&hunt->lab,
-                       (struct survey){.cases = hunt->cases, .data = data, .build = build,
-                                       .rule = rule, .repeats = repeats,
+                       (struct survey){.cases = hunt->cases,
+                                       .data = data,
+                                       .build = build,
+                                       .rule = rule,
+                                       .repeats = repeats,
                                        .thorough = hunt->options->status == STATUS_UNSTABLE},
                        seen);
         }
@@ -75,7 +80,8 @@ static void try_by_name(struct hunt *hunt, sighting_list *seen)
     for (size_t i = 0; i < hunt->cases->cases.count && (finding || hunt->lab.named[0]); i++) {
         struct job job = {.conv = hunt->cases->cases.items[i].conv, .repeats = FIRST_REPEATS};
         job.selection.build = finding ? finding->example_plan.build : BUILD_PRECOMPILED;
-        string_copy(job.plan, sizeof job.plan, finding ? finding->example_plan.name : hunt->lab.named);
+        string_copy(job.plan, sizeof job.plan,
+                    finding ? finding->example_plan.name : hunt->lab.named);
         lab_run(&hunt->lab, &job, 1, DEVICE_ANY, LAB_RESULTS, seen);
     }
 }
@@ -101,18 +107,18 @@ static void choose_repeats(struct hunt *hunt, int repeats)
     struct bisection *bisection = &hunt->bisection;
     const struct trial *trial = &bisection->original.trial;
     bisection->setting.executions = repeats > FIRST_REPEATS ? repeats : 1;
-    if (trial->status < STATUS_ERROR || trial->status > STATUS_UNSTABLE)
-        return; /* it ends the worker, or is no property of one execution */
     bool quick = lab_is_quick(&hunt->lab, &bisection->original.conv);
-    hunt_measure_rate(hunt, &bisection->original, quick ? RATE_REPEATS : SLOW_RATE_REPEATS);
-
-    /* The first execution has nothing to differ from. */
-    int first = trial->status == STATUS_UNSTABLE, chances = trial->executions - first;
-    bisection->sometimes = trial->failures > 0 && trial->failures < chances;
+    int rate_repeats = quick ? RATE_REPEATS : SLOW_RATE_REPEATS;
+    if (trial->status == STATUS_UNSTABLE)
+        bisection->setting.executions = rate_repeats;
+    if (trial->status < STATUS_ERROR || trial->status >= STATUS_UNSTABLE)
+        return; /* it ends the worker, or is no property of one execution */
+    hunt_measure_rate(hunt, &bisection->original, rate_repeats);
+    bisection->sometimes = trial->failures > 0 && trial->failures < trial->executions;
     double needed = 1;
     if (bisection->sometimes) /* taking half the rate, which was measured on few executions */
-        needed = ceil(log(MISS_CHANCE) / log1p(-0.5 * trial->failures / chances));
-    bisection->setting.executions = (int)MIN(needed, REPEATS_MAX) + first;
+        needed = ceil(log(MISS_CHANCE) / log1p(-0.5 * trial->failures / trial->executions));
+    bisection->setting.executions = (int)MIN(needed, quick ? REPEATS_MAX : SLOW_REPEATS_MAX);
 }
 
 bool hunt_choose(struct hunt *hunt, bool *judged)

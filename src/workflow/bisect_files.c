@@ -85,8 +85,8 @@ static bool check_writable(const char *folder, struct error *error)
         else
             memcpy(path, ".", 2);
     }
-    int failure = stat(path, &status) != 0       ? errno
-                  : !S_ISDIR(status.st_mode)     ? ENOTDIR
+    int failure = stat(path, &status) != 0         ? errno
+                  : !S_ISDIR(status.st_mode)       ? ENOTDIR
                   : access(path, W_OK | X_OK) != 0 ? errno
                                                    : 0;
     free(path);

@@ -11,7 +11,7 @@ struct hunt {
     struct prober prober;
     struct bisection bisection; /* its `original` is the bug: that op, family and status */
     sighting_list failures;     /* one for each probe that failed */
-    double started;
+    double started, noted;      /* when it began, and when it last told its progress */
 
     /* The family does not show the bug under the knobs that the library lists, so each probe
      * also builds the original plan by name. */

@@ -2,10 +2,13 @@
 #include "workflow/bisect_hunt.h"
 
 #include "base/clock.h"
+#include "base/terminal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { NOTE_SECONDS = 5 };
 
 const char *hunt_obstacle(const struct hunt *hunt)
 {
@@ -45,6 +48,14 @@ const struct sighting *hunt_failure_of(const struct hunt *hunt, const struct con
             break;
     }
     return &hunt->failures.items[i];
+}
+
+static void note_progress(struct hunt *hunt, const struct conv_case *next)
+{
+    if (clock_seconds() < hunt->noted + NOTE_SECONDS)
+        return;
+    hunt->noted = clock_seconds();
+    terminal_note("probe %zu: %s", hunt->prober.answers.count, case_format(next).text);
 }
 
 static void note_other(struct hunt *hunt, const struct trial *trial)
@@ -132,6 +143,7 @@ static bool probe_bug(struct probe *probes, size_t count, double *seconds, void 
     const struct sighting *bug = &hunt->bisection.original;
     if (hunt_obstacle(hunt))
         return false;
+    note_progress(hunt, &probes[0].conv);
     double started = clock_seconds();
     bool by_name = hunt->lab.named_exactly || bug->trial.status == STATUS_UNSUPPORTED;
     struct job *jobs = memory_allocate(count, sizeof *jobs);
@@ -150,11 +162,11 @@ static bool probe_bug(struct probe *probes, size_t count, double *seconds, void 
         struct evidence evidence = weigh(hunt, &probes[i].conv, &seen);
         if (evidence.failure)
             hunt_keep_failure(hunt, evidence.failure);
-        probes[i].answer = evidence.failure                                     ? ANSWER_FAILS
+        probes[i].answer = evidence.failure                                   ? ANSWER_FAILS
                            : evidence.unjudged || hunt->lab.stop != POOL_DONE ? ANSWER_UNKNOWN
-                           : evidence.fails_otherwise                           ? ANSWER_OTHER
-                           : evidence.passes                                    ? ANSWER_PASSES
-                                                                                : ANSWER_REFUSED;
+                           : evidence.fails_otherwise                         ? ANSWER_OTHER
+                           : evidence.passes                                  ? ANSWER_PASSES
+                                                                              : ANSWER_REFUSED;
     }
     free(seen.items);
     free(jobs);
@@ -224,6 +236,7 @@ static bool probe_growth(struct probe *probes, size_t count, double *seconds, vo
     struct hunt *hunt = context;
     if (hunt_obstacle(hunt))
         return false;
+    note_progress(hunt, &probes[0].conv);
     double started = clock_seconds();
     size_t ops = hunt->cases->cases.count;
     struct input_cases cases = {0};
@@ -237,7 +250,8 @@ static bool probe_growth(struct probe *probes, size_t count, double *seconds, vo
     int hangs = hunt->lab.hangs;
     for (int part = 0; part < BUILD_COUNT * DATA_COUNT && hunt->lab.hangs == hangs; part++)
         lab_survey(&hunt->lab,
-                   (struct survey){.cases = &cases, .data = (enum data)(part % DATA_COUNT),
+                   (struct survey){.cases = &cases,
+                                   .data = (enum data)(part % DATA_COUNT),
                                    .build = (enum build)(part / DATA_COUNT)},
                    &seen);
     for (size_t i = 0; i < count; i++) {

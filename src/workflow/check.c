@@ -37,9 +37,10 @@ static void run_short_of_memory(void *context, const struct job *job, sighting_l
 static void test_memory(struct lab *lab, const struct check_options *options,
                         const struct input_cases *cases, struct verdict *verdict)
 {
-    bool wanted = options->memory_test == MEMORY_TEST_ALWAYS ||
-                  (options->memory_test == MEMORY_TEST_AUTO && !options->rig.pool.free_mib &&
-                   verdict->environment.target != TARGET_HOST && verdict_lacks_reported_error(verdict));
+    bool wanted =
+        options->memory_test == MEMORY_TEST_ALWAYS ||
+        (options->memory_test == MEMORY_TEST_AUTO && !options->rig.pool.free_mib &&
+         verdict->environment.target != TARGET_HOST && verdict_lacks_reported_error(verdict));
     if (!wanted || lab->stop != POOL_DONE)
         return;
     if (verdict->environment.shared) {
@@ -78,7 +79,8 @@ static int judge(struct lab *lab, const struct check_options *options,
                  const struct input_cases *cases, struct error *error)
 {
     sighting_list seen = {0};
-    struct verdict verdict = {.environment = *rig_environment(&lab->rig, DEVICE_ANY), .seen = &seen};
+    struct verdict verdict = {.environment = *rig_environment(&lab->rig, DEVICE_ANY),
+                              .seen = &seen};
     survey_everything(lab, options, cases, &seen);
     verdict.complete = lab->stop == POOL_DONE;
     for (size_t i = 0; i < cases->cases.count; i++) {
@@ -98,8 +100,9 @@ static int judge(struct lab *lab, const struct check_options *options,
     if (worst && status_judged(worst->trial.status)) {
         test_memory(lab, options, cases, &verdict);
     } else if (lab->stop == POOL_DONE) {
-        error_set(error, ERROR_UNABLE, "nothing was judged: every plan was refused, skipped, out "
-                                       "of memory or left out by --plans");
+        error_set(error, ERROR_UNABLE,
+                  "nothing was judged: every plan was refused, skipped, out "
+                  "of memory or left out by --plans");
         status = ERROR_UNABLE;
     }
     print_verdict(options, &verdict);

@@ -6,31 +6,17 @@
 /* Multiply-adds that a plan gets through in a few milliseconds. */
 static const double quick_work[TARGET_COUNT] = {[TARGET_CUDNN] = 2e10, [TARGET_HOST] = 5e6};
 
-/* Finds a word of --plans, such as `plan=eng9_k2=5`, that names one plan or family. */
 static void find_named_plan(struct lab *lab)
 {
-    const struct rule_list *plans = &lab->rig.plans;
-    if (plans->rules.count != 1 || !plans->rules.items[0].text)
+    const struct rule *rule = lab->rig.plans.rules.items;
+    if (lab->rig.plans.rules.count != 1 || !rule->text || strchr(rule->text, ','))
         return;
-    char *words = memory_copy_string(plans->rules.items[0].text), *rest = words;
-    for (char *word; (word = strsep(&rest, " "));) {
-        bool exact = strncmp(word, "plan=", 5) == 0;
-        const char *name = exact || strncmp(word, "family=", 7) == 0 ? strchr(word, '=') + 1 : word;
-        struct plan plan = {0};
-        struct rule rule;
-        struct text test = {0};
-        text_printf(&test, "plan=%s", name);
-        if (!strpbrk(name, ",.") && string_copy(plan.name, sizeof plan.name, name) &&
-            rule_parse(text_string(&test), &rule, &(struct error){0})) {
-            if (rule_match(&rule, &(struct subject){.plan = &plan}) == MATCH_YES) {
-                string_copy(lab->named, sizeof lab->named, name);
-                lab->named_exactly = exact || strchr(name, '_');
-            }
-            rule_free(&rule);
-        }
-        text_free(&test);
-    }
-    free(words);
+    const char *exact = rule_plan_name(rule, 0), *engine = strstr(rule->text, "eng");
+    lab->named_exactly = exact != NULL;
+    if (exact)
+        string_copy(lab->named, sizeof lab->named, exact);
+    else if (engine)
+        string_copy(lab->named, MIN(sizeof lab->named, strcspn(engine, " ") + 1), engine);
 }
 
 bool lab_open(struct lab *lab, const struct rig_options *options, const char *kind,

@@ -16,7 +16,8 @@ struct lab {
     struct error error;     /* with POOL_FAILED */
     int hangs;
 
-    /* The one plan or family that --plans names, if it does. A plan is then built by name. */
+    /* The one plan or engine that --plans names, if it does. A plan is then built by name, so
+     * that it has a row even where it does not apply. */
     char named[PLAN_NAME_MAX];
     bool named_exactly;
 };

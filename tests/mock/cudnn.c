@@ -71,7 +71,8 @@ static void put(int tensor, int64_t at, double value)
         *(uint16_t *)element = 0x7fff;
     } else {
         int exponent = (int)fmax(logb(value), 1 - bias);
-        long bits = ((long)(exponent + bias - 1) << width) + lrint(ldexp(fabs(value), width - exponent));
+        long bits =
+            ((long)(exponent + bias - 1) << width) + lrint(ldexp(fabs(value), width - exponent));
         *(uint16_t *)element = (uint16_t)(bits | (value < 0 ? 0x8000 : 0));
     }
 }
@@ -107,8 +108,9 @@ static void scatter(int64_t flat, double *sums)
         at[X] = yi[0] * x->stride[0] + (group * w->size[1] + wi[1]) * x->stride[1];
         int inside = 1;
         for (int d = 2; d < problem.dims; d++) {
-            int64_t i = yi[d] * problem.stride[d - 2] - problem.pad[d - 2] +
-                        (problem.flipped ? w->size[d] - 1 - wi[d] : wi[d]) * problem.dilation[d - 2];
+            int64_t i =
+                yi[d] * problem.stride[d - 2] - problem.pad[d - 2] +
+                (problem.flipped ? w->size[d] - 1 - wi[d] : wi[d]) * problem.dilation[d - 2];
             inside &= i >= 0 && i < x->size[d];
             at[X] += i * x->stride[d];
         }
@@ -158,7 +160,8 @@ static cudnnStatus_t convolve(void)
     for (int64_t flat = 0; flat < count - fault("unwritten"); flat++) {
         int64_t at = locate(output, flat, index);
         put(problem.output, at,
-            problem.alpha * sums[at] + (problem.beta != 0 ? problem.beta * get(problem.output, at) : 0));
+            problem.alpha * sums[at] +
+                (problem.beta != 0 ? problem.beta * get(problem.output, at) : 0));
     }
     free(sums);
     memset(problem.workspace, 0, workspace_bytes());
@@ -186,7 +189,8 @@ struct descriptor {
     struct tensor tensor;
 };
 
-cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type, cudnnBackendDescriptor_t *created)
+cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
+                                           cudnnBackendDescriptor_t *created)
 {
     struct descriptor *descriptor = calloc(1, sizeof *descriptor);
     descriptor->type = type;
@@ -202,8 +206,10 @@ static void set_operation(cudnnBackendAttributeName_t name, const void *values)
 {
 #define OP(suffix) CUDNN_ATTR_OPERATION_CONVOLUTION_##suffix
     static const cudnnBackendAttributeName_t names[3][5] = {
-        [X] = {OP(BWD_DATA_DX), OP(BWD_DATA_W), OP(BWD_DATA_DY), OP(BWD_DATA_ALPHA), OP(BWD_DATA_BETA)},
-        [W] = {OP(BWD_FILTER_X), OP(BWD_FILTER_DW), OP(BWD_FILTER_DY), OP(BWD_FILTER_ALPHA), OP(BWD_FILTER_BETA)},
+        [X] = {OP(BWD_DATA_DX), OP(BWD_DATA_W), OP(BWD_DATA_DY), OP(BWD_DATA_ALPHA),
+               OP(BWD_DATA_BETA)},
+        [W] = {OP(BWD_FILTER_X), OP(BWD_FILTER_DW), OP(BWD_FILTER_DY), OP(BWD_FILTER_ALPHA),
+               OP(BWD_FILTER_BETA)},
         [Y] = {OP(FORWARD_X), OP(FORWARD_W), OP(FORWARD_Y), OP(FORWARD_ALPHA), OP(FORWARD_BETA)},
     };
     for (int i = 0; i < 5; i++) {
@@ -214,8 +220,10 @@ static void set_operation(cudnnBackendAttributeName_t name, const void *values)
     }
 }
 
-cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target, cudnnBackendAttributeName_t name,
-                                       cudnnBackendAttributeType_t type, int64_t count, const void *values)
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target,
+                                       cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t count,
+                                       const void *values)
 {
     struct descriptor *descriptor = target;
     int mode = 0;
@@ -237,7 +245,8 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target, cudnnBac
         {CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, NULL, "knob value"},
         {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, (void *)&problem.workspace, NULL},
     };
-    size_t bytes = (size_t)count * (type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ? 8 : 4);
+    size_t bytes =
+        (size_t)count * (type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ? 8 : 4);
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         if (places[i].name == name && places[i].place)
             memcpy(places[i].place, values, bytes);
@@ -258,8 +267,10 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target, cudnnBac
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const descriptor, cudnnBackendAttributeName_t name,
-                                       cudnnBackendAttributeType_t type, int64_t wanted, int64_t *count, void *values)
+cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const descriptor,
+                                       cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, int64_t wanted,
+                                       int64_t *count, void *values)
 {
     *count = 1;
     if (name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE)
@@ -273,7 +284,8 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor)
     return plan && fault("refuse") ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t pack)
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
+                                  cudnnBackendDescriptor_t pack)
 {
     return convolve();
 }
@@ -288,14 +300,19 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     }
 
 SUCCEEDS(cudnnCreate(cudnnHandle_t *handle), *handle = NULL)
-SUCCEEDS(cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t *made), *made = calloc(1, sizeof(struct tensor)))
-SUCCEEDS(cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t *made), *made = calloc(1, sizeof(struct tensor)))
+SUCCEEDS(cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t *made),
+         *made = calloc(1, sizeof(struct tensor)))
+SUCCEEDS(cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t *made),
+         *made = calloc(1, sizeof(struct tensor)))
 SUCCEEDS(cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t *made), *made = NULL)
-SUCCEEDS(cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t convolution, int groups), printf("[groups %d]\n", groups))
-SUCCEEDS(cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t convolution, cudnnMathType_t math), printf("[math %d]\n", math))
+SUCCEEDS(cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t convolution, int groups),
+         printf("[groups %d]\n", groups))
+SUCCEEDS(cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t convolution,
+                                     cudnnMathType_t math),
+         printf("[math %d]\n", math))
 
-cudnnStatus_t cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t target, cudnnDataType_t type, int dims,
-                                         const int size[], const int stride[])
+cudnnStatus_t cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t target, cudnnDataType_t type,
+                                         int dims, const int size[], const int stride[])
 {
     problem.type = type;
     problem.dims = dims;
@@ -318,8 +335,10 @@ cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t target, cudnnDa
     return cudnnSetTensorNdDescriptor((cudnnTensorDescriptor_t)target, type, dims, size, stride);
 }
 
-cudnnStatus_t cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t convolution, int rank, const int pad[],
-    const int stride[], const int dilation[], cudnnConvolutionMode_t mode, cudnnDataType_t compute)
+cudnnStatus_t cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t convolution, int rank,
+                                              const int pad[], const int stride[],
+                                              const int dilation[], cudnnConvolutionMode_t mode,
+                                              cudnnDataType_t compute)
 {
     problem.flipped = mode == CUDNN_CONVOLUTION;
     problem.compute = compute;
@@ -338,13 +357,16 @@ static void take(int tensor, const void *descriptor, const void *data)
 }
 
 #define LEGACY(pass, algorithm_type, a, a_kind, b, b_kind, c, c_kind) \
-    SUCCEEDS(cudnnGetConvolution##pass##WorkspaceSize(cudnnHandle_t handle, cudnn##a_kind##Descriptor_t first, \
-        cudnn##b_kind##Descriptor_t second, cudnnConvolutionDescriptor_t convolution, \
-        cudnn##c_kind##Descriptor_t result, algorithm_type algorithm, size_t *bytes), *bytes = workspace_bytes()) \
-    cudnnStatus_t cudnnConvolution##pass(cudnnHandle_t handle, const void *alpha, cudnn##a_kind##Descriptor_t first, \
+    SUCCEEDS(cudnnGetConvolution##pass##WorkspaceSize( \
+                 cudnnHandle_t handle, cudnn##a_kind##Descriptor_t first, \
+                 cudnn##b_kind##Descriptor_t second, cudnnConvolutionDescriptor_t convolution, \
+                 cudnn##c_kind##Descriptor_t result, algorithm_type algorithm, size_t *bytes), \
+             *bytes = workspace_bytes()) \
+    cudnnStatus_t cudnnConvolution##pass( \
+        cudnnHandle_t handle, const void *alpha, cudnn##a_kind##Descriptor_t first, \
         const void *first_data, cudnn##b_kind##Descriptor_t second, const void *second_data, \
-        cudnnConvolutionDescriptor_t convolution, algorithm_type algorithm, void *workspace, size_t bytes, \
-        const void *beta, cudnn##c_kind##Descriptor_t result, void *result_data) \
+        cudnnConvolutionDescriptor_t convolution, algorithm_type algorithm, void *workspace, \
+        size_t bytes, const void *beta, cudnn##c_kind##Descriptor_t result, void *result_data) \
     { \
         take(a, first, first_data); \
         take(b, second, second_data); \
@@ -387,15 +409,19 @@ void cudnnGetLastErrorString(char *message, size_t size)
 
 RETURNS(cudaMalloc(void **memory, size_t bytes), (*memory = malloc(bytes), free_bytes -= bytes),
         fault("no gpu") ? cudaErrorNoDevice : cudaSuccess)
-RETURNS(cudaMemGetInfo(size_t *available, size_t *total), *available = *total = free_bytes, cudaSuccess)
-RETURNS(cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind), memcpy(to, from, bytes), cudaSuccess)
+RETURNS(cudaMemGetInfo(size_t *available, size_t *total), *available = *total = free_bytes,
+        cudaSuccess)
+RETURNS(cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind),
+        memcpy(to, from, bytes), cudaSuccess)
 RETURNS(cudaMemset(void *to, int value, size_t bytes), memset(to, value, bytes), cudaSuccess)
-RETURNS(cudaDeviceSynchronize(void), , fault("crash") && problem.workspace ? cudaErrorIllegalAddress : cudaSuccess)
+RETURNS(cudaDeviceSynchronize(void), ,
+        fault("crash") && problem.workspace ? cudaErrorIllegalAddress : cudaSuccess)
 RETURNS(cudaGetLastError(void), , cudaSuccess)
 RETURNS(cudaEventCreate(cudaEvent_t *event), *event = NULL, cudaSuccess)
 RETURNS(cudaEventRecord(cudaEvent_t event, cudaStream_t stream), , cudaSuccess)
 RETURNS(cudaEventSynchronize(cudaEvent_t event), , cudaSuccess)
-RETURNS(cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end), *ms = fault("slow") ? 0.2F : 0.05F, cudaSuccess)
+RETURNS(cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end),
+        *ms = fault("slow") ? 0.2F : 0.05F, cudaSuccess)
 
 const char *cudaGetErrorString(cudaError_t error)
 {

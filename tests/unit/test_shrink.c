@@ -242,6 +242,19 @@ TEST(a_residue_is_followed_down)
                    "op=fwd n=27 c=1 k=1 in=1 filter=1");
 }
 
+TEST(a_leap_keeps_the_two_keys_that_matter)
+{
+    struct bug bug;
+    bug_start(&bug, "stride.any=2.. dilation.any=2..", 1);
+    struct conv_case conv =
+        parse("op=dgrad n=3 c=32 k=40 in=31x16 filter=3 pad=3 stride=3 dilation=3");
+    conv = shrink_leap(&bug.prober, &conv);
+    assert_string_equal(case_format(&conv).text,
+                        "op=dgrad dtype=f32 n=1 c=1 k=1 groups=1 in=1x1 "
+                        "filter=1x1 pad=0x0 stride=3x3 dilation=3x3 layout=nchw");
+    bug_end(&bug);
+}
+
 TEST(a_stopped_search_gives_its_best_so_far)
 {
     struct conv_case start = parse("op=fwd n=900 c=64 k=64 in=50x50 filter=3"), last = start;
@@ -337,6 +350,7 @@ int main(void)
         cmocka_unit_test(one_key_alone_matches_brute_force),
         cmocka_unit_test(what_does_not_matter_is_dropped),
         cmocka_unit_test(a_residue_is_followed_down),
+        cmocka_unit_test(a_leap_keeps_the_two_keys_that_matter),
         cmocka_unit_test(a_stopped_search_gives_its_best_so_far),
         cmocka_unit_test(a_scan_that_costs_too_much_gives_an_exact_but_local_boundary),
         cmocka_unit_test(a_size_that_was_not_judged_leaves_the_minimum_unproven),

@@ -11,7 +11,8 @@
 static struct sighting sighting_of(const char *plan_name, enum status status)
 {
     struct sighting sighting = {.trial.status = status};
-    assert_true(case_parse("op=wgrad n=2 c=64 k=32 in=20x20 filter=3x5", &sighting.conv, &(struct error){0}));
+    assert_true(case_parse("op=wgrad n=2 c=64 k=32 in=20x20 filter=3x5", &sighting.conv,
+                           &(struct error){0}));
     string_copy(sighting.trial.plan.name, PLAN_NAME_MAX, plan_name);
     return sighting;
 }
@@ -46,8 +47,11 @@ static void assert_diagnosis(struct library library, int jobs, const char *phras
 {
     struct sighting pass = sighting_of("eng1", STATUS_PASS);
     struct import_report report = {.status = "CUDNN_STATUS_INTERNAL_ERROR", .cudnn = "9.1.0"};
-    struct verdict verdict = {.environment.cudnn = "9.19.0", .report = &report,
-                              .seen = &(sighting_list){&pass, 1, 1}, .complete = true, .flags = ""};
+    struct verdict verdict = {.environment.cudnn = "9.19.0",
+                              .report = &report,
+                              .seen = &(sighting_list){&pass, 1, 1},
+                              .complete = true,
+                              .flags = ""};
     assert_true(verdict_lacks_reported_error(&verdict));
     verdict.memory = check_memory(&pass.conv, 1, run_library, &library);
     struct text text = {0};
@@ -57,8 +61,10 @@ static void assert_diagnosis(struct library library, int jobs, const char *phras
     text_free(&text);
 }
 
-static const struct trial internal_error = {
-    .status = STATUS_ERROR, .error_code = 4000, .detail = "execute: CUDNN_STATUS_INTERNAL_ERROR (4000)"};
+static const struct trial internal_error = {.status = STATUS_ERROR,
+                                            .error_code = 4000,
+                                            .detail =
+                                                "execute: CUDNN_STATUS_INTERNAL_ERROR (4000)"};
 
 TEST(lack_of_memory_is_told_with_its_control)
 {
@@ -68,7 +74,8 @@ TEST(lack_of_memory_is_told_with_its_control)
     assert_diagnosis((struct library){100, 10, false, internal_error, 0}, 2,
                      "to spare; with 64 MiB free op=wgrad fails with CUDNN_STATUS_INTERNAL_ERROR, "
                      "though a trivial convolution passes");
-    assert_diagnosis((struct library){10, 10, true, internal_error, 0}, 6, "to spare; with 1 MiB free");
+    assert_diagnosis((struct library){10, 10, true, internal_error, 0}, 6,
+                     "to spare; with 1 MiB free");
 }
 
 TEST(no_more_is_claimed_than_was_seen)
@@ -115,7 +122,9 @@ TEST(a_regression_is_placed_past_a_failure_that_every_version_has)
     assert_ptr_equal(versions_describe(versions, 5, STATUS_PASS, &first, &text), &broken[1]);
     assert_string_equal(first->environment.cudnn, "9.19");
     assert_says(&text, "9.16 (folder): not judged; 1 skipped");
-    assert_says(&text, "\n\nFirst fails on 9.19; it does not on 9.8.\nFirst fixed in 9.21; it fails on 9.20.\n");
+    assert_says(
+        &text,
+        "\n\nFirst fails on 9.19; it does not on 9.8.\nFirst fixed in 9.21; it fails on 9.20.\n");
 
     text_clear(&text);
     assert_non_null(versions_describe(versions, 5, STATUS_OVERRUN, &first, &text));
