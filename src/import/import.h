@@ -37,7 +37,7 @@ struct import_item {
 /* What a text says. All zeros is empty. The strings are free of control characters, and are empty
  * where the text is silent. */
 struct import_report {
-    ARRAY(struct import_item) items; /* distinct, in the order first seen */
+    ARRAY(struct import_item) items; /* distinct; those of one format in the order seen */
 
     /* Whether the text has the marks of some report, usable or not. A corpus file has none,
      * unless it quotes a report in its comments. */
@@ -73,4 +73,5 @@ bool importer_finish(struct importer *importer, struct import_report *report, st
 /* Fails, naming the keys to add, unless the user's `words` supply all that the item is missing. */
 bool import_item_check(const struct import_item *item, const char *words, struct error *error);
 
+void import_item_free(struct import_item *item);
 void import_report_free(struct import_report *report);

@@ -1,0 +1,316 @@
+#include "import/draft.h"
+
+#include "base/memory.h"
+#include "spec/saturate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const cudnn_types[] = {"CUDNN_DATA_HALF", "CUDNN_DATA_BFLOAT16",
+                                          "CUDNN_DATA_FLOAT", "CUDNN_DATA_DOUBLE"};
+
+struct draft draft_start(const char *format, int64_t line, enum evidence evidence)
+{
+    return (struct draft){.format = format,
+                          .line = line,
+                          .evidence = evidence,
+                          .ops = OPS_ALL,
+                          .groups = UNKNOWN,
+                          .layout = LAYOUT_COUNT,
+                          .alpha = 1,
+                          .align = ALIGN_DEFAULT};
+}
+
+struct numbers numbers_repeat(int count, int64_t value)
+{
+    struct numbers numbers = {.count = count};
+    for (int i = 0; i < count; i++)
+        numbers.value[i] = value;
+    return numbers;
+}
+
+void draft_set_type(char type[TYPE_NAME_MAX], struct span name)
+{
+    size_t length = span_length(name);
+    if (length == 0)
+        return;
+    for (size_t i = 0; i < COUNT_OF(cudnn_types); i++)
+        if (length < strlen(cudnn_types[i]) && memcmp(name.at, cudnn_types[i], length) == 0)
+            return;
+    span_copy(name, type, TYPE_NAME_MAX);
+}
+
+void draft_see_pointer(struct draft *draft, uint64_t address)
+{
+    while (address % (uint64_t)draft->align)
+        draft->align /= 2;
+}
+
+void draft_set_engine(struct draft *draft, int64_t engine, const int64_t knobs[KNOB_TYPES])
+{
+    struct text name = {0};
+    text_printf(&name, "eng%" PRId64, engine);
+    size_t family_length = name.length;
+    for (int i = 0; i < KNOB_TYPES; i++)
+        if (knobs[i] != UNKNOWN)
+            text_printf(&name, "_k%d=%" PRId64, i, knobs[i]);
+    if (!string_copy(draft->plan, sizeof draft->plan, text_string(&name)))
+        draft->plan[family_length] = '\0';
+    text_free(&name);
+}
+
+static bool find_type(const char *name, enum dtype *dtype, struct error *error)
+{
+    static const char prefix[] = "CUDNN_DATA_";
+    bool prefixed = strncmp(name, prefix, strlen(prefix)) == 0;
+    int found = vocabulary_find(&dtype_vocabulary, prefixed ? name + strlen(prefix) : name);
+    if (found < 0)
+        return error_set(error, ERROR_INPUT, "its type %s is none of f16, bf16, f32 and f64", name);
+    *dtype = (enum dtype)found;
+    return true;
+}
+
+/* A fused graph keeps its intermediate in a wider type, so only the inputs must agree. */
+static bool resolve_types(const struct draft *draft, struct resolution *resolution,
+                          struct error *error)
+{
+    struct conv_case *conv = &resolution->conv;
+    enum tensor output = case_output(conv);
+    bool found = false;
+    for (unsigned step = 1; step <= TENSOR_COUNT; step++) {
+        enum tensor tensor = (output + step) % TENSOR_COUNT;
+        enum dtype dtype = DTYPE_F32;
+        if (!*draft->tensors[tensor].type)
+            continue;
+        if (!find_type(draft->tensors[tensor].type, &dtype, error))
+            return false;
+        if (!found)
+            conv->dtype = dtype;
+        else if (dtype != conv->dtype && tensor != output)
+            return error_set(error, ERROR_INPUT, "its inputs have two types, %s and %s",
+                             dtype_name(conv->dtype), dtype_name(dtype));
+        resolution->output_type_dropped = dtype != conv->dtype;
+        found = true;
+    }
+    resolution->missing[KEY_DTYPE] = !found;
+    key_reset(conv, KEY_COMPUTE);
+    return !*draft->compute || find_type(draft->compute, &conv->compute, error);
+}
+
+static bool resolve_rank(const struct draft *draft, int *rank, struct error *error)
+{
+    const struct numbers *lists[] = {&draft->pad_before, &draft->pad_after, &draft->stride,
+                                     &draft->dilation};
+    int dims = 0;
+    for (size_t i = 0; i < TENSOR_COUNT + COUNT_OF(lists); i++) {
+        int count =
+            i < TENSOR_COUNT ? draft->tensors[i].size.count : lists[i - TENSOR_COUNT]->count;
+        if (count == 0)
+            continue;
+        count += i < TENSOR_COUNT ? 0 : 2;
+        if (dims && count != dims)
+            return error_set(error, ERROR_INPUT, "its parts have %d and %d dimensions", dims,
+                             count);
+        dims = count;
+    }
+    *rank = dims - 2;
+    if (dims == 0)
+        return error_set(error, ERROR_INPUT, "it has no shapes: %s", draft->why);
+    if (*rank < 1 || *rank > RANK_MAX)
+        return error_set(error, ERROR_INPUT, "its tensors have %d dimensions, not 3 to %d", dims,
+                         DIMS_MAX);
+    return true;
+}
+
+static int64_t number_at(const struct numbers *numbers, int index)
+{
+    return index < numbers->count ? numbers->value[index] : UNKNOWN;
+}
+
+static int64_t size_at(const struct draft *draft, enum tensor tensor, int index)
+{
+    return number_at(&draft->tensors[tensor].size, index);
+}
+
+static void resolve_key(struct resolution *resolution, enum key key, int component, int64_t value)
+{
+    if (value == UNKNOWN)
+        resolution->missing[key] = true;
+    else
+        key_set(&resolution->conv, key, component, value);
+}
+
+/* A size that two tensors state. */
+static bool resolve_shared(struct resolution *resolution, enum key key, int64_t first,
+                           int64_t second, const char *tensors, struct error *error)
+{
+    if (first != UNKNOWN && second != UNKNOWN && first != second)
+        return error_set(error, ERROR_INPUT, "its %s disagree: %s=%" PRId64 " and %s=%" PRId64,
+                         tensors, key_name(key), first, key_name(key), second);
+    resolve_key(resolution, key, 0, first != UNKNOWN ? first : second);
+    return true;
+}
+
+static bool resolve_channels(const struct draft *draft, struct resolution *resolution,
+                             struct error *error)
+{
+    int64_t c = size_at(draft, TENSOR_X, 1);
+    int64_t group_c = size_at(draft, TENSOR_W, 1);
+    int64_t groups = draft->groups;
+    if (group_c != UNKNOWN && group_c < 1)
+        return error_set(error, ERROR_INPUT, "its filter has %" PRId64 " channels", group_c);
+    if (groups == UNKNOWN && c > 0 && group_c > 0)
+        groups = MAX(c / group_c, 1);
+    resolve_key(resolution, KEY_GROUPS, 0, groups);
+    int64_t filter_c = groups > 0 && group_c > 0 ? saturate_multiply(group_c, groups) : UNKNOWN;
+    return resolve_shared(resolution, KEY_C, c, filter_c, "input and filter", error) &&
+           resolve_shared(resolution, KEY_K, size_at(draft, TENSOR_W, 0),
+                          size_at(draft, TENSOR_Y, 1), "filter and output", error) &&
+           resolve_shared(resolution, KEY_N, size_at(draft, TENSOR_X, 0),
+                          size_at(draft, TENSOR_Y, 0), "input and output", error);
+}
+
+static bool is_size(int64_t value)
+{
+    return value >= 0 && value <= INT32_MAX;
+}
+
+/* Only at stride 1 does the output's size fix the input's. */
+static int64_t input_size(const struct draft *draft, int i)
+{
+    int64_t given = size_at(draft, TENSOR_X, i + 2);
+    int64_t out = size_at(draft, TENSOR_Y, i + 2);
+    int64_t filter = size_at(draft, TENSOR_W, i + 2);
+    int64_t dilation = number_at(&draft->dilation, i);
+    int64_t before = number_at(&draft->pad_before, i);
+    int64_t after = number_at(&draft->pad_after, i);
+    if (given != UNKNOWN || number_at(&draft->stride, i) != 1 || !is_size(out) ||
+        !is_size(filter) || !is_size(dilation) || !is_size(before) || !is_size(after))
+        return given;
+    return out + (filter - 1) * dilation - before - after;
+}
+
+static void resolve_spatial(const struct draft *draft, struct resolution *resolution)
+{
+    for (int i = 0; i < resolution->conv.rank; i++) {
+        resolve_key(resolution, KEY_IN, i, input_size(draft, i));
+        resolve_key(resolution, KEY_FILTER, i, size_at(draft, TENSOR_W, i + 2));
+        resolve_key(resolution, KEY_PAD, 2 * i, number_at(&draft->pad_before, i));
+        resolve_key(resolution, KEY_PAD, 2 * i + 1, number_at(&draft->pad_after, i));
+        resolve_key(resolution, KEY_STRIDE, i, number_at(&draft->stride, i));
+        resolve_key(resolution, KEY_DILATION, i, number_at(&draft->dilation, i));
+    }
+}
+
+static bool has_strides(const struct draft_tensor *tensor)
+{
+    return tensor->size.count > 2 && tensor->stride.count == tensor->size.count;
+}
+
+/* With one channel or one position both layouts fit; then the unused strides are only a hint. */
+static enum layout prevailing_layout(const struct draft *draft)
+{
+    static const enum tensor order[] = {TENSOR_W, TENSOR_X, TENSOR_Y};
+    enum layout hint = LAYOUT_COUNT;
+    for (size_t t = 0; t < COUNT_OF(order); t++) {
+        const struct draft_tensor *tensor = &draft->tensors[order[t]];
+        if (!has_strides(tensor))
+            continue;
+        const int64_t *stride = tensor->stride.value;
+        for (int i = 2; i < tensor->size.count; i++)
+            if (tensor->size.value[1] > 1 && tensor->size.value[i] > 1)
+                return stride[1] < stride[i] ? LAYOUT_NHWC : LAYOUT_NCHW;
+        if (hint != LAYOUT_NHWC)
+            hint = stride[1] < stride[2] ? LAYOUT_NHWC : LAYOUT_NCHW;
+    }
+    return hint;
+}
+
+static void resolve_layout(const struct draft *draft, struct resolution *resolution)
+{
+    enum layout layout = draft->layout != LAYOUT_COUNT ? draft->layout : prevailing_layout(draft);
+    struct conv_case *conv = &resolution->conv;
+    resolution->layout_assumed = layout == LAYOUT_COUNT;
+    conv->layout = conv->wlayout = conv->ylayout = layout == LAYOUT_COUNT ? LAYOUT_NCHW : layout;
+}
+
+static void resolve_strides(const struct draft *draft, struct resolution *resolution)
+{
+    static const enum tensor order[] = {TENSOR_W, TENSOR_X, TENSOR_Y};
+    for (size_t t = 0; t < COUNT_OF(order); t++) {
+        const struct draft_tensor *tensor = &draft->tensors[order[t]];
+        if (has_strides(tensor) &&
+            !case_set_strides(&resolution->conv, order[t], tensor->stride.value, NULL))
+            resolution->strides_dropped = true;
+    }
+}
+
+static bool check_output(const struct draft *draft, const struct conv_case *conv,
+                         struct error *error)
+{
+    struct text stated = {0};
+    struct text computed = {0};
+    bool agree = true;
+    for (int i = 0; i < conv->rank; i++) {
+        int64_t size = size_at(draft, TENSOR_Y, i + 2);
+        agree &= size == UNKNOWN || size == case_output_size(conv, i);
+        text_printf(&stated, "%s%" PRId64, i ? "x" : "", size);
+        text_printf(&computed, "%s%" PRId64, i ? "x" : "", case_output_size(conv, i));
+    }
+    if (!agree)
+        error_set(error, ERROR_INPUT,
+                  "its output is %s, but in=%s filter=%s pad=%s stride=%s dilation=%s give %s",
+                  text_string(&stated), key_format(conv, KEY_IN).text,
+                  key_format(conv, KEY_FILTER).text, key_format(conv, KEY_PAD).text,
+                  key_format(conv, KEY_STRIDE).text, key_format(conv, KEY_DILATION).text,
+                  text_string(&computed));
+    text_free(&stated);
+    text_free(&computed);
+    return agree;
+}
+
+/* Checks what is known of a partial convolution, by giving the rest values that fit. */
+static bool check_partial(const struct resolution *resolution, struct error *error)
+{
+    struct conv_case conv = resolution->conv;
+    if (resolution->missing[KEY_C])
+        conv.c = conv.groups;
+    if (resolution->missing[KEY_K])
+        conv.k = conv.groups;
+    if (resolution->missing[KEY_DTYPE])
+        key_reset(&conv, KEY_COMPUTE);
+    if (resolution->missing[KEY_IN] || resolution->missing[KEY_PAD])
+        for (int i = 0; i < conv.rank; i++)
+            if (is_size(conv.filter[i]) && is_size(conv.dilation[i]) && conv.filter[i] > 0)
+                conv.in[i] = case_filter_extent(&conv, i);
+    return case_validate(&conv, error);
+}
+
+bool draft_resolve(const struct draft *draft, struct resolution *resolution, struct error *error)
+{
+    int rank = 0;
+    if (!resolve_rank(draft, &rank, error))
+        return false;
+    *resolution = (struct resolution){
+        .conv = case_default((enum op)__builtin_ctz(draft->ops), DTYPE_F32, rank)};
+    struct conv_case *conv = &resolution->conv;
+    if (!resolve_types(draft, resolution, error) || !resolve_channels(draft, resolution, error))
+        return false;
+    resolve_spatial(draft, resolution);
+    resolve_layout(draft, resolution);
+    conv->mode = draft->mode;
+    conv->align = draft->align;
+    conv->alpha = draft->alpha;
+    conv->beta = draft->beta;
+    if (!case_validate(conv, NULL) && (conv->alpha != 1 || conv->beta != 0))
+        conv->data = DATA_REAL; /* exact data takes only powers of two */
+
+    resolution->complete = !memchr(resolution->missing, true, sizeof resolution->missing);
+    if (!resolution->complete)
+        return check_partial(resolution, error);
+    if (!case_validate(conv, error) || !check_output(draft, conv, error))
+        return false;
+    resolve_strides(draft, resolution);
+    return true;
+}

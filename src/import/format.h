@@ -1,0 +1,68 @@
+/* What the formats have in common. To add one, write its function and list it in import.c.
+ *
+ * The cleaned text passes by in windows. A format looks for its marks in the fresh part of
+ * each, and may read as far as WINDOW_MARGIN on either side of a mark. So every format is a
+ * plain function of text in memory, and the input may still be of any size. */
+#pragma once
+
+#include "base/interner.h"
+#include "base/text.h"
+#include "import/collector.h"
+#include "import/draft.h"
+#include "import/span.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { WINDOW_MARGIN = 128 * 1024, LOG_THREADS_MAX = 256 };
+
+/* The last thing that a thread of cuDNN's log did; a later record gives its status. */
+struct log_thread {
+    uint64_t id;
+    bool convolution;
+    size_t item; /* or ITEM_NONE */
+};
+
+struct window {
+    struct text text;
+    size_t fresh_start, fresh_end; /* marks that start here are seen for the first time */
+    size_t counted;                /* a place in the text, and */
+    int64_t counted_line;          /* its line, from 0 */
+    struct collector collector;
+
+    /* What formats remember from one window to the next. */
+    struct log_thread log_threads[LOG_THREADS_MAX];
+    struct interner xla_names;
+    ARRAY(struct xla_shape) xla_shapes; /* numbered as the names */
+};
+
+/* Moves `*mark`, which starts as NULL, to the next fresh occurrence of `key`. */
+bool window_next(const struct window *window, const char *key, const char **mark);
+
+/* Up to `length` characters from `mark` on, or before it. */
+struct span window_from(const struct window *window, const char *mark, size_t length);
+struct span window_before(const struct window *window, const char *mark, size_t length);
+
+/* From 1. Cheap when the marks come in order. */
+int64_t window_line(struct window *window, const char *mark);
+
+/* Hides text from the formats that come later. */
+void window_blank(struct window *window, struct span span);
+
+void cudnn_log_read(struct window *window);
+void pytorch_dump_read(struct window *window);
+void xla_read(struct window *window);
+void frontend_json_read(struct window *window);
+void pytorch_script_read(struct window *window);
+
+/* The status, the GPU and the versions, from the prose and the tracebacks. */
+void facts_read(struct window *window);
+
+/* Adds the convolutions of a graph that cuDNN's log prints as JSON, which starts the span. */
+void graph_json_read(struct collector *collector, struct span json, const struct draft *start);
+
+/* The last convolution of a script, which `draft` keeps if there is none. */
+void pytorch_script_read_one(struct span script, struct draft *draft);
+
+/* Sets the report's cuDNN version from a number such as 8902 or 91900. */
+void facts_set_cudnn(struct import_report *report, int64_t number);

@@ -1,0 +1,234 @@
+/* Graphs as JSON: cudnn-frontend's, which ONNX Runtime prints, and those in cuDNN's own log.
+ *
+ * Both have `nodes` that name entries of `tensors`; they differ only in spelling. */
+#include "import/format.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { JSON_DEPTH_MAX = 32, CONTEXT_MAX = 16 * 1024 };
+
+static const struct {
+    const char *tag, *operation;
+} passes[OP_COUNT] = {
+    [OP_FWD] = {"CONV_FPROP", "CONVOLUTION_FORWARD"},
+    [OP_DGRAD] = {"CONV_DGRAD", "CONVOLUTION_BACKWARD_DATA"},
+    [OP_WGRAD] = {"CONV_WGRAD", "CONVOLUTION_BACKWARD_FILTER"},
+};
+
+static const char *const roles[TENSOR_COUNT][3] = {
+    [TENSOR_X] = {"X", "DX", "dX"},
+    [TENSOR_W] = {"W", "DW", "dW"},
+    [TENSOR_Y] = {"Y", "DY", "dY"},
+};
+
+/* Cuts the text after its last whole member, and closes what is open there. */
+static void close_early(struct text *json, size_t length)
+{
+    char closers[JSON_DEPTH_MAX];
+    char kept_closers[JSON_DEPTH_MAX];
+    size_t depth = 0, kept_depth = 0, kept = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < length && depth < JSON_DEPTH_MAX; i++) {
+        char character = json->data[i];
+        quoted ^= character == '"';
+        if (quoted)
+            continue;
+        bool closes = depth && character == closers[depth - 1];
+        if (character == '{' || character == '[')
+            closers[depth++] = character == '{' ? '}' : ']';
+        depth -= closes;
+        if (closes || (character == ',' && depth && closers[depth - 1] == '}')) {
+            kept = i + closes;
+            kept_depth = depth;
+            memcpy(kept_closers, closers, depth);
+        }
+    }
+    json->length = kept;
+    text_append(json, "");
+    while (kept_depth)
+        text_append_bytes(json, &kept_closers[--kept_depth], 1);
+}
+
+/* Reads the object that `opening` and then `span` start, or as much of it as there is. */
+static json_t *parse(const char *opening, struct span span)
+{
+    struct text json = {0};
+    json_error_t error;
+    text_append(&json, opening);
+    span_squeeze(span, &json);
+    json_t *root = json_loadb(json.data, json.length, JSON_DISABLE_EOF_CHECK, &error);
+    if (!root) {
+        close_early(&json, MIN((size_t)MAX(error.position - 1, 0), json.length));
+        root = json_loadb(json.data, json.length, JSON_DISABLE_EOF_CHECK, &error);
+    }
+    text_free(&json);
+    return root;
+}
+
+static json_t *member(const json_t *object, const char *name, const char *other_name)
+{
+    json_t *found = json_object_get(object, name);
+    return found ? found : json_object_get(object, other_name);
+}
+
+static struct span string_of(const json_t *string)
+{
+    const char *value = json_string_value(string);
+    return value ? (struct span){value, value + strlen(value)} : (struct span){0};
+}
+
+static void read_numbers(const json_t *array, struct numbers *numbers)
+{
+    size_t count = json_array_size(array);
+    if (count == 0 || count > DIMS_MAX)
+        return;
+    numbers->count = (int)count;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *number = json_array_get(array, i);
+        numbers->value[i] = json_is_integer(number) ? json_integer_value(number) : UNKNOWN;
+    }
+}
+
+static void read_type(const json_t *name, char type[TYPE_NAME_MAX])
+{
+    struct span value = string_of(name);
+    struct span word = span_take_word(&value, "");
+    if (!span_equals(word, "NOT_SET"))
+        draft_set_type(type, word);
+}
+
+/* Ports are an object, or a list of [role, tensor] pairs. */
+static const json_t *find_port(const json_t *ports, const char *role)
+{
+    for (size_t i = 0; i < json_array_size(ports); i++) {
+        const json_t *pair = json_array_get(ports, i);
+        if (span_equals(string_of(json_array_get(pair, 0)), role))
+            return json_array_get(pair, 1);
+    }
+    return json_object_get(ports, role);
+}
+
+/* A port holds its tensor's name, its uid, or the tensor itself. */
+static const json_t *follow_port(const json_t *tensors, const json_t *port)
+{
+    char name[128];
+    if (json_is_object(port))
+        return port;
+    if (json_is_integer(port))
+        snprintf(name, sizeof name, "%" JSON_INTEGER_FORMAT, json_integer_value(port));
+    else
+        span_copy(string_of(port), name, sizeof name);
+    for (size_t i = 0; i < json_array_size(tensors); i++) {
+        const json_t *tensor = json_array_get(tensors, i);
+        if (span_equals(string_of(json_object_get(tensor, "name")), name) ||
+            json_equal(json_object_get(tensor, "uid"), port))
+            return tensor;
+    }
+    return json_object_get(tensors, name);
+}
+
+static const json_t *find_tensor(const json_t *graph, const json_t *node, enum tensor tensor)
+{
+    const json_t *holders[] = {json_object_get(node, "inputs"), json_object_get(node, "outputs"),
+                               node};
+    for (size_t h = 0; h < COUNT_OF(holders); h++)
+        for (size_t r = 0; r < COUNT_OF(roles[tensor]); r++) {
+            const json_t *port = find_port(holders[h], roles[tensor][r]);
+            if (port)
+                return follow_port(json_object_get(graph, "tensors"), port);
+        }
+    return NULL;
+}
+
+static void read_node(const json_t *graph, const json_t *node, struct draft *draft)
+{
+    const json_t *context = json_object_get(graph, "context");
+    for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++) {
+        const json_t *found = find_tensor(graph, node, tensor);
+        struct draft_tensor *read = &draft->tensors[tensor];
+        read_type(member(found, "data_type", "dataType"), read->type);
+        if (!*read->type && found)
+            read_type(json_object_get(context, "io_data_type"), read->type);
+        read_numbers(json_object_get(found, "dim"), &read->size);
+        read_numbers(json_object_get(found, "stride"), &read->stride);
+        json_int_t alignment = json_integer_value(member(found, "alignment", "ptrAlignment"));
+        if (alignment > 0 && alignment < 16)
+            draft_see_pointer(draft, (uint64_t)alignment);
+    }
+    read_type(json_object_get(context, "compute_data_type"), draft->compute);
+    read_type(member(node, "compute_data_type", "mathPrec"), draft->compute);
+    read_numbers(member(node, "pad", "padding"), &draft->pad_before);
+    draft->pad_after = draft->pad_before;
+    read_numbers(member(node, "pre_padding", "pad_lower"), &draft->pad_before);
+    read_numbers(member(node, "post_padding", "pad_upper"), &draft->pad_after);
+    read_numbers(json_object_get(node, "stride"), &draft->stride);
+    read_numbers(json_object_get(node, "dilation"), &draft->dilation);
+    if (span_has(string_of(member(node, "math_mode", "mode")), "CONVOLUTION"))
+        draft->mode = MODE_CONV;
+}
+
+static bool read_graph(struct collector *collector, const json_t *graph, const struct draft *start)
+{
+    const json_t *nodes = json_object_get(graph, "nodes");
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        for (enum op op = 0; op < OP_COUNT; op++) {
+            if (!span_equals(string_of(json_object_get(node, "tag")), passes[op].tag) &&
+                !span_has(string_of(json_object_get(node, "operation")), passes[op].operation))
+                continue;
+            struct draft draft = *start;
+            draft.ops = 1U << op;
+            draft.fused = json_array_size(nodes) > 1;
+            string_copy(draft.why, sizeof draft.why, "the JSON is cut off or damaged");
+            read_node(graph, node, &draft);
+            collector_add(collector, &draft, NULL);
+            found = true;
+        }
+    }
+    return found;
+}
+
+void graph_json_read(struct collector *collector, struct span json, const struct draft *start)
+{
+    json_t *root = parse("", json);
+    read_graph(collector, json_object_get(root, "operationGraph"), start);
+    json_decref(root);
+}
+
+/* The brace of the object that is open at the end of `before`, or NULL. */
+static const char *find_opening(struct span before)
+{
+    int depth = 0;
+    for (const char *at = before.end; at > before.at;) {
+        at--;
+        depth += (*at == '}') - (*at == '{');
+        if (depth < 0)
+            return at;
+    }
+    return NULL;
+}
+
+void frontend_json_read(struct window *window)
+{
+    for (const char *mark = NULL; window_next(window, "\"nodes\"", &mark);) {
+        struct span rest = window_from(window, mark, WINDOW_MARGIN - CONTEXT_MAX);
+        rest.end = span_before((struct span){mark + 1, rest.end}, "\"nodes\"").end;
+        if (!span_has(rest, "\"tag\"") && !span_has(rest, "\"CONV_"))
+            continue;
+        const char *opening = find_opening(window_before(window, mark, CONTEXT_MAX));
+        json_t *graph = opening ? parse("", (struct span){opening, rest.end}) : NULL;
+        if (!json_object_get(graph, "nodes")) {
+            json_decref(graph);
+            graph = parse("{", rest);
+        }
+        int64_t line = window_line(window, mark);
+        struct draft start = draft_start("cudnn-frontend JSON", line, EVIDENCE_REPORTED);
+        if (!read_graph(&window->collector, graph, &start) && span_has(rest, "\"CONV_"))
+            collector_reject(&window->collector, line, "its JSON is cut off or damaged");
+        window->collector.report.recognized = true;
+        json_decref(graph);
+    }
+}

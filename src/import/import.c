@@ -1,0 +1,184 @@
+#include "import/import.h"
+
+#include "import/clean.h"
+#include "import/format.h"
+#include "spec/space.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WINDOW_FRESH = 1024 * 1024, FEED_PIECE = 64 * 1024 };
+
+/* In this order, since the log and the dump hide what would mislead the later ones. */
+static void (*const formats[])(struct window *) = {
+    cudnn_log_read,     pytorch_dump_read,   xla_read,
+    frontend_json_read, pytorch_script_read, facts_read,
+};
+
+struct importer {
+    struct cleaner cleaner;
+    struct window window;
+};
+
+bool window_next(const struct window *window, const char *key, const char **mark)
+{
+    const char *text = text_string(&window->text);
+    size_t start = *mark ? (size_t)(*mark - text) + 1 : window->fresh_start;
+    size_t end = MIN(window->fresh_end + strlen(key) - 1, window->text.length);
+    *mark = start < end ? memmem(text + start, end - start, key, strlen(key)) : NULL;
+    return *mark != NULL;
+}
+
+struct span window_from(const struct window *window, const char *mark, size_t length)
+{
+    return span_limit((struct span){mark, span_of(&window->text).end}, length);
+}
+
+struct span window_before(const struct window *window, const char *mark, size_t length)
+{
+    return (struct span){mark - MIN(length, (size_t)(mark - window->text.data)), mark};
+}
+
+static int64_t count_lines(const char *at, const char *end)
+{
+    int64_t count = 0;
+    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        count++;
+    return count;
+}
+
+int64_t window_line(struct window *window, const char *mark)
+{
+    const char *counted = window->text.data + window->counted;
+    window->counted_line +=
+        mark >= counted ? count_lines(counted, mark) : -count_lines(mark, counted);
+    window->counted = (size_t)(mark - window->text.data);
+    return window->counted_line + 1;
+}
+
+void window_blank(struct window *window, struct span span)
+{
+    char *at = window->text.data + (span.at - window->text.data);
+    while (at < span.end) {
+        const char *line_end = memchr(at, '\n', (size_t)(span.end - at));
+        size_t length = (size_t)((line_end ? line_end : span.end) - at);
+        memset(at, ' ', length);
+        at += length + (line_end != NULL);
+    }
+}
+
+static void read_window(struct window *window, size_t fresh_end)
+{
+    window->fresh_end = fresh_end;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        formats[i](window);
+}
+
+/* Keeps a margin before what has not been read yet. */
+static void slide_window(struct window *window)
+{
+    struct text *text = &window->text;
+    size_t gone = window->fresh_end - WINDOW_MARGIN;
+    window_line(window, text->data + gone);
+    window->counted = 0;
+    text->length -= gone;
+    memmove(text->data, text->data + gone, text->length + 1);
+    window->fresh_start = WINDOW_MARGIN;
+}
+
+struct importer *importer_create(void)
+{
+    return memory_allocate(1, sizeof(struct importer));
+}
+
+void importer_feed(struct importer *importer, const void *bytes, size_t length)
+{
+    struct window *window = &importer->window;
+    for (size_t done = 0; done < length; done += FEED_PIECE) {
+        cleaner_feed(&importer->cleaner, (const unsigned char *)bytes + done,
+                     MIN(length - done, FEED_PIECE), &window->text);
+        while (window->text.length >= window->fresh_start + WINDOW_FRESH + WINDOW_MARGIN) {
+            read_window(window, window->fresh_start + WINDOW_FRESH);
+            slide_window(window);
+        }
+    }
+}
+
+static bool explain_nothing(const struct import_report *report, struct error *error)
+{
+    static const char advice[] =
+        "to get the shapes, run the program under `convfuzz capture -o FILE -- COMMAND`";
+    if (report->rejected.count)
+        return error_set(error, ERROR_INPUT, "no usable convolution: %s; %s",
+                         report->rejected.items[0], advice);
+    if (*report->failed_call && !report->failed_call_is_convolution)
+        return error_set(error, ERROR_INPUT,
+                         "no convolution found: the log has none, and the call that failed, %s, is "
+                         "not one; for a whole log, use `convfuzz capture -o FILE -- COMMAND`",
+                         report->failed_call);
+    if (*report->status || report->no_engine)
+        return error_set(error, ERROR_INPUT,
+                         "no convolution found: the text reports %s, but not the shapes of the "
+                         "input and the filter; %s",
+                         *report->status ? report->status : "that no engine was found", advice);
+    return error_set(error, ERROR_INPUT,
+                     "no convolution found: the text has no shapes from PyTorch, XLA, "
+                     "cudnn-frontend or cuDNN's log; %s",
+                     advice);
+}
+
+bool importer_finish(struct importer *importer, struct import_report *report, struct error *error)
+{
+    struct window *window = &importer->window;
+    cleaner_finish(&importer->cleaner, &window->text);
+    read_window(window, window->text.length);
+    collector_finish(&window->collector, report);
+    text_free(&window->text);
+    interner_free(&window->xla_names);
+    free(window->xla_shapes.items);
+    free(importer);
+    return report->items.count || explain_nothing(report, error);
+}
+
+bool import_item_check(const struct import_item *item, const char *words, struct error *error)
+{
+    struct space given;
+    if (!item->missing)
+        return true;
+    if (!space_parse(words ? words : "", &given, error))
+        return false;
+    struct text needed = {0};
+    struct span missing = {item->missing, item->missing + strlen(item->missing)};
+    for (struct span name; span_length(name = span_take_word(&missing, ""));)
+        for (enum key key = 0; key < KEY_COUNT; key++)
+            if (span_equals(name, key_name(key)) && !space_gives(&given, key))
+                text_printf(&needed, "%s%s=", needed.length ? " " : "", key_name(key));
+    bool supplied = needed.length == 0;
+    if (!supplied)
+        error_set(error, ERROR_INPUT,
+                  "line %" PRId64 ": the convolution is missing %s (%s); add that as words after "
+                  "the file, or run the program under `convfuzz capture`",
+                  item->line, text_string(&needed), item->why);
+    text_free(&needed);
+    space_free(&given);
+    return supplied;
+}
+
+static void free_phrases(char **phrases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(phrases[i]);
+    free(phrases);
+}
+
+void import_report_free(struct import_report *report)
+{
+    for (size_t i = 0; i < report->items.count; i++)
+        import_item_free(&report->items.items[i]);
+    free(report->items.items);
+    free_phrases(report->assumed.items, report->assumed.count);
+    free_phrases(report->dropped.items, report->dropped.count);
+    free_phrases(report->rejected.items, report->rejected.count);
+    *report = (struct import_report){0};
+}

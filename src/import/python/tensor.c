@@ -1,0 +1,230 @@
+/* Making tensors, and changing their type, device and layout. */
+#include "import/python/python.h"
+
+static const char type_names[] =
+    "half float16 bfloat16 float float32 double float64 unsupported int8 uint8 int16 int32 int64 "
+    "int long short bool cfloat cdouble complex32 complex64 complex128 float8_e4m3fn float8_e5m2";
+
+/* The old way to name a type, as in `torch.cuda.HalfTensor(2, 3)`. */
+static const char *const tensor_classes[][2] = {{"HalfTensor", "half"},
+                                                {"BFloat16Tensor", "bfloat16"},
+                                                {"FloatTensor", "float"},
+                                                {"DoubleTensor", "double"}};
+
+struct abstract_tensor tensor_of(const struct value *value)
+{
+    if (value && value->kind == KIND_TENSOR)
+        return *value->tensor;
+    return (struct abstract_tensor){.culprit = value ? value->text : (struct span){0}};
+}
+
+void tensor_set_layout(struct abstract_tensor *tensor, enum layout layout)
+{
+    int dims = tensor->size.count ? tensor->size.count : DIMS_MAX;
+    for (int i = 0; i < dims; i++)
+        tensor->place[i] = layout == LAYOUT_NCHW || i == 0 ? i : i == 1 ? dims - 1 : i - 1;
+    tensor->place_unknown = false;
+}
+
+/* PyTorch copies any other order into the contiguous one, and has no such format for 1-D. */
+bool tensor_is_channels_last(const struct abstract_tensor *tensor)
+{
+    struct abstract_tensor last = *tensor;
+    tensor_set_layout(&last, LAYOUT_NHWC);
+    for (int i = 0; i < (tensor->size.count ? tensor->size.count : DIMS_MAX); i++)
+        if (tensor->place[i] != last.place[i])
+            return false;
+    return tensor->size.count == 0 || tensor->size.count >= 4;
+}
+
+static struct element_type type_named(struct span name)
+{
+    for (size_t i = 0; i < COUNT_OF(tensor_classes); i++)
+        if (span_has(name, tensor_classes[i][0]))
+            return (struct element_type){TYPING_NAMED, name_span(tensor_classes[i][1])};
+    return (struct element_type){name_among(name, type_names) ? TYPING_NAMED : TYPING_UNKNOWN,
+                                 name};
+}
+
+struct element_type type_of(const struct value *value)
+{
+    if (value->kind == KIND_TENSOR)
+        return value->tensor->type;
+    bool named =
+        value->kind == KIND_TORCH || value->kind == KIND_NUMPY || value->kind == KIND_STRING;
+    return named ? type_named(value->text) : (struct element_type){TYPING_UNKNOWN, value->text};
+}
+
+static int64_t number_of(const struct value *value, struct span *culprit)
+{
+    if (value->kind == KIND_INTEGER && value->integer != UNKNOWN)
+        return value->integer;
+    if (!culprit->at)
+        *culprit = value->text;
+    return UNKNOWN;
+}
+
+struct numbers numbers_of(const struct value *value, int count, int64_t usual, struct span *culprit)
+{
+    if (!value || value->kind == KIND_NONE)
+        return numbers_repeat(count, usual);
+    if (value->kind != KIND_LIST)
+        return numbers_repeat(count, number_of(value, culprit));
+    if (value->count == 1)
+        return numbers_repeat(count, number_of(value->items[0], culprit));
+    struct numbers numbers = {.count = MIN(value->count, DIMS_MAX)};
+    for (int i = 0; i < numbers.count; i++)
+        numbers.value[i] = number_of(value->items[i], culprit);
+    /* PyTorch's earliest generated snippets fill their lists with zeros. */
+    while (numbers.count > count && numbers.value[numbers.count - 1] == 0)
+        numbers.count--;
+    return numbers;
+}
+
+struct numbers sizes_of(const struct call *call, struct span *culprit)
+{
+    const struct value *first = call->count ? call->positional[0] : NULL;
+    for (const struct binding *keyword = call->keywords->members; keyword; keyword = keyword->next)
+        if (name_among(keyword->name, "size shape dims"))
+            first = keyword->value;
+    bool listed = first && first->kind == KIND_LIST;
+    int count = listed ? first->count : call->count;
+    struct numbers sizes = {0};
+    if (!listed && (call->doubt || count < 2)) /* a lone unknown may be a whole shape */
+        *culprit = call->doubt ? call->doubt->text : first ? first->text : call->text;
+    else if (count > DIMS_MAX)
+        *culprit = call->text;
+    else
+        for (; sizes.count < count; sizes.count++)
+            sizes.value[sizes.count] =
+                number_of((listed ? first->items : call->positional)[sizes.count], culprit);
+    return sizes;
+}
+
+static enum device device_of(const struct value *value)
+{
+    if (value->kind == KIND_TENSOR)
+        return value->tensor->device;
+    if (value->kind == KIND_STRING && span_equals(value->text, "cpu"))
+        return DEVICE_CPU;
+    bool gpu = value->kind == KIND_INTEGER ||
+               (value->kind == KIND_STRING && span_has(value->text, "cuda"));
+    return gpu ? DEVICE_GPU : DEVICE_UNKNOWN;
+}
+
+static void set_memory_format(struct abstract_tensor *tensor, const struct value *format)
+{
+    bool last = format->kind == KIND_TORCH && span_has(format->text, "channels_last");
+    if (last || (format->kind == KIND_TORCH && span_equals(format->text, "contiguous_format")))
+        tensor_set_layout(tensor, last ? LAYOUT_NHWC : LAYOUT_NCHW);
+    else if (!span_equals(format->text, "preserve_format"))
+        tensor->place_unknown = true;
+}
+
+static void apply_keywords(struct abstract_tensor *tensor, const struct call *call)
+{
+    if (call->doubt) {
+        tensor->type = (struct element_type){TYPING_UNKNOWN, call->doubt->text};
+        tensor->device = DEVICE_UNKNOWN;
+    }
+    for (const struct binding *keyword = call->keywords->members; keyword;
+         keyword = keyword->next) {
+        if (keyword->value->kind == KIND_NONE)
+            continue;
+        if (span_equals(keyword->name, "dtype"))
+            tensor->type = type_of(keyword->value);
+        else if (span_equals(keyword->name, "device"))
+            tensor->device = device_of(keyword->value);
+        else if (span_equals(keyword->name, "memory_format"))
+            set_memory_format(tensor, keyword->value);
+    }
+}
+
+/* What `.to()` is given shows by its value or, failing that, by what the script calls it. */
+static void apply_destination(struct abstract_tensor *tensor, const struct value *value)
+{
+    struct element_type type = type_of(value);
+    bool unknown = value->kind == KIND_UNKNOWN;
+    bool typed = unknown ? span_has(value->text, "type") || span_has(value->text, "TYPE") ||
+                               span_has(value->text, "precision") ||
+                               span_equals(value->text, "dt") || span_has(value->text, "condition")
+                         : type.typing != TYPING_UNKNOWN || value->kind == KIND_TENSOR;
+    if (typed)
+        tensor->type = type;
+    if (!typed || value->kind == KIND_TENSOR)
+        tensor->device = device_of(value);
+}
+
+bool tensor_convert(struct abstract_tensor *tensor, struct span method, const struct call *call)
+{
+    if (name_among(method, type_names)) {
+        tensor->type = type_named(method);
+    } else if (name_among(method, "cuda cpu")) {
+        tensor->device = span_equals(method, "cpu") ? DEVICE_CPU : DEVICE_GPU;
+    } else if (name_among(method, "type astype type_as") && call->count) {
+        tensor->type = type_of(call->positional[0]);
+        tensor->device = span_equals(method, "astype") ? tensor->device : DEVICE_UNKNOWN;
+    } else if (span_equals(method, "contiguous")) {
+        tensor_set_layout(tensor, LAYOUT_NCHW);
+    } else if (span_equals(method, "to")) {
+        for (int i = 0; i < call->count; i++)
+            apply_destination(tensor, call->positional[i]);
+    } else if (!name_among(method, "clone to_empty")) {
+        return false;
+    }
+    apply_keywords(tensor, call);
+    return true;
+}
+
+static struct numbers sizes_given(struct python *python, struct span name, const struct call *call,
+                                  struct span *culprit)
+{
+    const struct value *size = call_argument(python, call, "", "size");
+    if (name_among(name, "randint normal uniform")) {
+        for (int i = 0; i < call->count; i++)
+            size = call->positional[i]->kind == KIND_LIST ? call->positional[i] : size;
+    } else if (span_equals(name, "full") && call->count) {
+        size = call->positional[0];
+    } else if (!name_among(name, "randn rand ones zeros empty random") && call->count == 1) {
+        size = NULL; /* `Tensor([2, 3])` holds those numbers */
+    } else {
+        return sizes_of(call, culprit);
+    }
+    if (size && size->kind == KIND_LIST && size->count > 1 && size->count <= DIMS_MAX)
+        return numbers_of(size, size->count, UNKNOWN, culprit);
+    *culprit = call->text;
+    return (struct numbers){0};
+}
+
+struct value *tensor_create(struct python *python, const struct value *callee,
+                            const struct call *call)
+{
+    struct span name = callee->text;
+    struct element_type class_type = type_named(name);
+    bool classed = class_type.typing == TYPING_NAMED && span_has(name, "Tensor");
+    struct abstract_tensor tensor = {.type = python->default_type,
+                                     .device = python->default_device};
+    bool like = name_among(name, "randn_like rand_like ones_like zeros_like empty_like full_like "
+                                 "tensor as_tensor from_numpy") ||
+                ((classed || span_equals(name, "Tensor")) && call->count &&
+                 call->positional[0]->kind == KIND_TENSOR);
+    if (like && call->count) {
+        tensor = tensor_of(call->positional[0]);
+        tensor.culprit = tensor.culprit.at ? tensor.culprit : call->text;
+    } else if (classed ||
+               name_among(
+                   name, "randn rand ones zeros empty random full randint normal uniform Tensor")) {
+        tensor.size = sizes_given(python, name, call, &tensor.culprit);
+        tensor_set_layout(&tensor, LAYOUT_NCHW);
+        if (callee->kind == KIND_NUMPY)
+            tensor.type = type_named(name_span("float64"));
+    } else {
+        return NULL;
+    }
+    if (classed || span_equals(name, "Tensor")) {
+        tensor.type = classed ? class_type : python->default_type;
+        tensor.device = DEVICE_UNKNOWN;
+    }
+    apply_keywords(&tensor, call);
+    return value_tensor(python, &tensor);
+}

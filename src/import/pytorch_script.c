@@ -1,0 +1,191 @@
+/* PyTorch as people write it. python/ follows the script; this decides what to make of that. */
+#include "import/format.h"
+
+#include "import/python/python.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCRIPT_REACH = 48 * 1024 }; /* how far from a convolution its script may run */
+
+static const char *const assumptions[ASSUMPTION_COUNT] = {
+    [ASSUMED_F32] = "dtype=f32: the script names no type",
+    [ASSUMED_ONE_TYPE] = "one type for the input and the weight: the script names only one's",
+    [ASSUMED_BF16] = "dtype=bf16: PyTorch prints that type as torch.unsupported",
+    [ASSUMED_UNEVEN_PADDING] = "uneven padding for padding='same', though PyTorch gives cuDNN a "
+                               "copy of the input that is one element longer",
+    [ASSUMED_PADDED_INPUT] = "a larger input with pad=0: for its padding_mode, PyTorch pads a copy",
+    [ASSUMED_PAIRING] = "that the layer's input is the one tensor that fits: the call is not shown",
+    [ASSUMED_DEFAULT_ARGUMENTS] = "default arguments for a function or class that is never called",
+    [ASSUMED_FORWARD_ONLY] = "only the forward call (op=fwd, or op=dgrad if transposed): the "
+                             "script has no backward pass",
+    [ASSUMED_ALL_PASSES] = "op=fwd,dgrad,wgrad: the report names no pass",
+    [ASSUMED_COMMENTS_END] =
+        "that comments end where code seems to resume: the line breaks are lost",
+};
+
+/* Whether `onv` at `mark` is part of a call such as `Conv2d(`, `conv_transpose3d(` or
+ * `convolution(`. */
+static bool is_convolution_call(struct span rest)
+{
+    static const char *const ranks[] = {"1d", "2d", "3d"};
+    bool named = span_take(&rest, "onvolution");
+    if (named) {
+        span_take(&rest, "_backward");
+        span_take(&rest, ".default");
+    } else if (span_take(&rest, "onv") && !span_take(&rest, "Transpose")) {
+        span_take(&rest, "_transpose");
+    }
+    for (size_t i = 0; i < COUNT_OF(ranks) && !named; i++)
+        named = span_take(&rest, ranks[i]);
+    return named && span_take(&rest, "(");
+}
+
+static bool fits_layer(struct python *python, const struct value *layer, const struct value *value)
+{
+    struct span stem;
+    const struct value *channels = member_find(python, layer, name_span("in_channels"));
+    return value->kind == KIND_TENSOR &&
+           value->tensor->size.count == name_rank(layer->text, &stem) + 2 &&
+           channels->kind == KIND_INTEGER && value->tensor->size.value[1] == channels->integer;
+}
+
+/* A paste may end before the call. With one layer and one tensor that fits it, there is no choice.
+ */
+static struct value *find_only_input(struct python *python, const struct value *layer)
+{
+    struct value *input = NULL;
+    for (size_t i = 0; i < python->definitions.count; i++) {
+        const struct value *other = python->definitions.items[i];
+        if (other->kind == KIND_LAYER && other != layer)
+            return NULL;
+    }
+    for (const struct binding *name = python->scope->members; name; name = name->next) {
+        if (name->value->kind == KIND_LAYER && name->value != layer)
+            return NULL; /* a Sequential may change the shape on the way */
+        if (name->value->kind == KIND_INSTANCE)
+            return NULL;
+        if (!fits_layer(python, layer, name->value) || name->value == input)
+            continue;
+        if (input)
+            return NULL;
+        input = name->value;
+    }
+    return input;
+}
+
+/* Follows the script, then whatever it defined and never used, latest first since later
+ * definitions call earlier ones. */
+static void follow(struct python *python)
+{
+    block_run(python, 0, python->end);
+    unsigned usual = python->assumptions;
+    python->assumptions |= 1U << ASSUMED_DEFAULT_ARGUMENTS;
+    bool quiet = python->uses.count == 0;
+    for (size_t i = python->definitions.count; i-- > 0;) {
+        struct value *definition = python->definitions.items[i];
+        if (definition->kind != KIND_LAYER && !definition->used &&
+            (quiet || definition->kind == KIND_FUNCTION))
+            call_with(python, definition, NULL, definition->text);
+    }
+    for (size_t i = 0; i < python->definitions.count && python->budget > 0; i++) {
+        struct value *layer = python->definitions.items[i];
+        if (layer->kind != KIND_LAYER || layer->used || !quiet)
+            continue;
+        struct value *input = python->uses.count ? NULL : find_only_input(python, layer);
+        python->assumptions =
+            usual | (input ? 1U << ASSUMED_PAIRING | 1U << ASSUMED_ALL_PASSES : 0);
+        call_with(python, layer, input, layer->text);
+    }
+}
+
+static bool runs_backward(const struct tokens *tokens)
+{
+    for (size_t i = 1; i + 1 < tokens->list.count; i++) {
+        const struct token *token = &tokens->list.items[i];
+        if (name_among(token->text, "backward grad gradcheck gradgradcheck") &&
+            token_is(token + 1, "(") && !token_is(token - 1, "def"))
+            return true;
+    }
+    return false;
+}
+
+static void add_use(struct window *window, struct use use, bool backward, bool generated)
+{
+    if (generated)
+        use.assumptions |= 1U << ASSUMED_ALL_PASSES;
+    if (backward || use.backward || use.assumptions & 1U << ASSUMED_ALL_PASSES)
+        use.draft.ops = OPS_ALL;
+    else
+        use.assumptions |= 1U << ASSUMED_FORWARD_ONLY;
+    use.draft.line = window_line(window, use.mark);
+    struct text assumed = {0};
+    for (enum assumption i = 0; i < ASSUMPTION_COUNT; i++)
+        if (use.assumptions & 1U << i)
+            text_printf(&assumed, "%s\n", assumptions[i]);
+    collector_add(&window->collector, &use.draft, text_string(&assumed));
+    text_free(&assumed);
+}
+
+/* Returns whether the script has any convolution. */
+static bool read_script(struct window *window, struct span script, enum comments comments)
+{
+    struct tokens tokens = tokens_read(script, comments);
+    struct python python;
+    python_start(&python, &tokens);
+    python.assumptions = comments == COMMENTS_UNENDED ? 1U << ASSUMED_COMMENTS_END : 0;
+    follow(&python);
+
+    /* What a script computes on the CPU, beside the GPU, is its reference. */
+    bool on_gpu = false, definite = false;
+    for (size_t i = 0; i < python.uses.count; i++) {
+        on_gpu |= python.uses.items[i].device == DEVICE_GPU;
+        definite |= !python.uses.items[i].vague;
+    }
+    bool backward = runs_backward(&tokens);
+    bool generated = span_has(span_after(script, "data = torch.randn(["), "net = torch.nn.Conv");
+    for (size_t i = 0; i < python.uses.count; i++) {
+        const struct use *use = &python.uses.items[i];
+        if (!(on_gpu && use->device == DEVICE_CPU) && !(definite && use->vague))
+            add_use(window, *use, backward, generated);
+    }
+    if (python.budget <= 0)
+        collector_reject(&window->collector, window_line(window, script.at),
+                         "the rest of a script that is too long to follow");
+    bool found = python.uses.count > 0;
+    python_free(&python);
+    free(tokens.list.items);
+    return found;
+}
+
+void pytorch_script_read(struct window *window)
+{
+    const char *first = NULL, *last = NULL;
+    for (const char *mark = NULL; window_next(window, "onv", &mark);) {
+        if (!is_convolution_call(window_from(window, mark, 40)))
+            continue;
+        first = first ? first : mark;
+        last = mark;
+    }
+    if (!first)
+        return;
+    struct span script = {window_before(window, first, SCRIPT_REACH).at,
+                          window_from(window, last, SCRIPT_REACH).end};
+    const char *line = memrchr(script.at, '\n', (size_t)(first - script.at));
+    bool one_line = span_has((struct span){line ? line : script.at, first}, "import torch");
+    if (!read_script(window, script, COMMENTS_SKIPPED) &&
+        !read_script(window, script, COMMENTS_ONLY) && one_line)
+        read_script(window, script, COMMENTS_UNENDED);
+}
+
+void pytorch_script_read_one(struct span script, struct draft *draft)
+{
+    struct tokens tokens = tokens_read(script, COMMENTS_UNENDED);
+    struct python python;
+    python_start(&python, &tokens);
+    follow(&python);
+    if (python.uses.count)
+        *draft = python.uses.items[python.uses.count - 1].draft;
+    python_free(&python);
+    free(tokens.list.items);
+}

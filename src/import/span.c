@@ -1,0 +1,158 @@
+#include "import/span.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct span span_of(const struct text *text)
+{
+    return (struct span){text_string(text), text_string(text) + text->length};
+}
+
+size_t span_length(struct span span)
+{
+    return span.at ? (size_t)(span.end - span.at) : 0;
+}
+
+bool span_equals(struct span span, const char *string)
+{
+    size_t length = span_length(span);
+    return span.at && strncmp(span.at, string, length) == 0 && string[length] == '\0';
+}
+
+bool span_copy(struct span span, char *buffer, size_t size)
+{
+    size_t length = MIN(span_length(span), size - 1);
+    if (span.at)
+        memcpy(buffer, span.at, length);
+    buffer[length] = '\0';
+    return length == span_length(span);
+}
+
+static const char *find(struct span span, const char *key)
+{
+    return span.at ? memmem(span.at, span_length(span), key, strlen(key)) : NULL;
+}
+
+struct span span_after(struct span span, const char *key)
+{
+    const char *found = find(span, key);
+    return found ? (struct span){found + strlen(key), span.end} : (struct span){0};
+}
+
+struct span span_before(struct span span, const char *key)
+{
+    const char *found = find(span, key);
+    return found ? (struct span){span.at, found} : span;
+}
+
+bool span_has(struct span span, const char *key)
+{
+    return find(span, key) != NULL;
+}
+
+struct span span_limit(struct span span, size_t length)
+{
+    return span_length(span) > length ? (struct span){span.at, span.at + length} : span;
+}
+
+static bool is_filler(char character)
+{
+    return character == ' ' || character == '\n' || character == '\t' || character == '#';
+}
+
+void span_squeeze(struct span span, struct text *output)
+{
+    for (const char *at = span.at; at != span.end;) {
+        const char *start = at;
+        while (at < span.end && !is_filler(*at))
+            at++;
+        text_append_bytes(output, start, (size_t)(at - start));
+        while (at < span.end && is_filler(*at))
+            at++;
+    }
+}
+
+static struct span skip_filler(struct span span)
+{
+    while (span.at != span.end && is_filler(*span.at))
+        span.at++;
+    return span;
+}
+
+bool span_take(struct span *span, const char *string)
+{
+    struct span rest = skip_filler(*span);
+    size_t length = strlen(string);
+    if (!rest.at || span_length(rest) < length || memcmp(rest.at, string, length) != 0)
+        return false;
+    span->at = rest.at + length;
+    return true;
+}
+
+bool span_take_integer(struct span *span, int64_t *value)
+{
+    struct span rest = skip_filler(*span);
+    bool negative = span_take(&rest, "-");
+    const char *start = rest.at;
+    int64_t magnitude = 0;
+    for (; rest.at != rest.end && isdigit((unsigned char)*rest.at); rest.at++) {
+        if (rest.at - start == 18)
+            return false;
+        magnitude = magnitude * 10 + (*rest.at - '0');
+    }
+    if (rest.at == start)
+        return false;
+    *value = negative ? -magnitude : magnitude;
+    *span = rest;
+    return true;
+}
+
+bool span_take_hexadecimal(struct span *span, uint64_t *value, int *digits)
+{
+    struct span rest = *span;
+    span_take(&rest, "0x");
+    struct span word = span_take_word(&rest, "");
+    if (span_length(word) == 0 || span_length(word) > 16)
+        return false;
+    *value = 0;
+    for (const char *at = word.at; at < word.end; at++) {
+        int digit = tolower((unsigned char)*at);
+        if (!isxdigit(digit))
+            return false;
+        *value = *value << 4 | (uint64_t)(isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+    }
+    *digits = (int)span_length(word);
+    *span = rest;
+    return true;
+}
+
+struct span span_take_word(struct span *span, const char *also)
+{
+    struct span word = skip_filler(*span);
+    const char *at = word.at;
+    while (at != word.end && (isalnum((unsigned char)*at) || *at == '_' || strchr(also, *at)))
+        at++;
+    if (at != word.at)
+        span->at = at;
+    return (struct span){word.at, at};
+}
+
+bool span_take_numbers(struct span *span, const char *open, const char *separator,
+                       const char *close, struct numbers *numbers)
+{
+    struct span rest = *span;
+    struct numbers read = {0};
+    if (!span_take(&rest, open))
+        return false;
+    do {
+        if (read.count == DIMS_MAX || !span_take_integer(&rest, &read.value[read.count++]))
+            return false;
+    } while (span_take(&rest, separator));
+    if (!span_take(&rest, close))
+        return false;
+    *numbers = read;
+    *span = rest;
+    return true;
+}
