@@ -97,6 +97,7 @@ static struct headline headline_of_diff(const struct diff *diff)
 struct cast {
     size_t count;
     struct facts facts[SIDE_COUNT];
+    bool host;
 };
 
 /* "cuDNN 9.14.0 → 9.19.0", or its one value. */
@@ -114,14 +115,17 @@ static void write_chip(const struct cast *cast, enum fact fact, struct text *htm
 static void write_header(const struct cast *cast, const struct headline *headline,
                          struct text *html)
 {
-    static const enum fact chips[] = {FACT_NAME, FACT_CUDNN, FACT_DRIVER, FACT_GPU};
+    static const enum fact chips[] = {FACT_CUDNN, FACT_DRIVER, FACT_GPU};
     markup_printf(html,
                   "<header class=\"%s\"><p class=\"brand\">convfuzz</p><h1>%s</h1>"
                   "<p class=\"sentence\">%s</p>\n<ul class=\"chips\">",
                   page_tone(headline->tone), text_string(&headline->title),
                   text_string(&headline->sentence));
-    for (size_t i = 0; i < COUNT_OF(chips); i++)
+    write_chip(cast, FACT_NAME, html);
+    for (size_t i = 0; i < COUNT_OF(chips) && !cast->host; i++)
         write_chip(cast, chips[i], html);
+    if (cast->host)
+        markup_printf(html, "<li><span>Target</span> host: no GPU or cuDNN was tested</li>");
     markup_printf(html, "</ul>\n");
     for (enum side side = 0; side < cast->count; side++)
         for (size_t i = 0; i < cast->facts[side].cautions.count; i++)
@@ -159,9 +163,11 @@ static void write_findings(const struct page *page, struct text *html)
 
 static struct cast cast_of(const struct page *page)
 {
+    bool host = run_environment(page->run)->target == TARGET_HOST;
     if (!page->diff)
-        return (struct cast){1, {facts_of_run(page->run)}};
-    return (struct cast){2, {facts_of_run(page->diff->runs[SIDE_OLD]), facts_of_run(page->run)}};
+        return (struct cast){1, {facts_of_run(page->run)}, host};
+    return (struct cast){
+        2, {facts_of_run(page->diff->runs[SIDE_OLD]), facts_of_run(page->run)}, host};
 }
 
 static void cast_free(struct cast *cast)

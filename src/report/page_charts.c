@@ -68,7 +68,7 @@ static void write_op_map(const struct page *page, enum op op, struct text *html)
 void page_map(const struct page *page, struct text *html)
 {
     markup_printf(html, "<ul class=\"legend soft\">"
-                        "<li><span class=\"failed\">wrong</span> some trials failed so</li>"
+                        "<li><span class=\"failed\">wrong</span> some trials had this status</li>"
                         "<li><span class=\"passed\">&check;</span> all judged trials passed</li>"
                         "<li><span class=\"skipped\">skipped</span> none was judged</li>"
                         "<li><span class=\"refused\">&ndash;</span> all were refused</li>"

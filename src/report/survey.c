@@ -36,20 +36,26 @@ static void add_failure(struct survey *survey, const struct conv_case *conv, int
     spread_add(&survey->findings.items[number], conv, survey->serial);
 }
 
+static double share_of_bound(const struct recorded_trial *trial)
+{
+    /* The stored error is that of the finite outputs, and may well be 0 beside a NaN. */
+    if (trial->status >= STATUS_UNWRITTEN && trial->status <= STATUS_IMPRECISE)
+        return INFINITY;
+    if (trial->error == 0)
+        return 0;
+    double share = trial->bound > 0 ? trial->error / trial->bound : INFINITY;
+    return trial->status == STATUS_PASS ? fmin(share, 1) : share; /* both are stored rounded */
+}
+
 static void add_error(struct error_spread *errors, const struct conv_case *conv,
                       const struct recorded_trial *trial)
 {
-    double share = trial->error == 0  ? 0
-                   : trial->bound > 0 ? trial->error / trial->bound
-                                      : INFINITY;
-    bool passed = trial->status == STATUS_PASS;
-    if (passed) /* both figures are stored rounded */
-        share = fmin(share, 1);
+    double share = share_of_bound(trial);
     int bin = 0;
     while (bin < ERROR_BINS - 1 && !(share <= error_bins[bin].share))
         bin++;
     errors->trials[bin]++;
-    if (passed && share > errors->closest_share) {
+    if (trial->status == STATUS_PASS && share > errors->closest_share) {
         errors->closest_share = share;
         errors->closest = (struct specimen){*conv, *trial};
     }

@@ -62,7 +62,10 @@ def test_identical_clean_runs_show_nothing(convfuzz):
 def test_classes(convfuzz, old, new, status, expected):
     sweep(convfuzz, "old", *old)
     sweep(convfuzz, "new", *new)
-    assert classes(diff(convfuzz, "old", "new", status=status)) == expected
+    result = diff(convfuzz, "old", "new", status=status)
+    assert classes(result) == expected
+    # bisect exits with 0 only if it meets the trial again.
+    convfuzz(*shlex.split(result["groups"][-1]["command"])[1:])
 
 
 def test_error_grew(convfuzz):
@@ -90,6 +93,7 @@ def test_default_plan_got_slower(convfuzz):
         pytest.skip("the machine is too busy to time anything")
     assert classes(diff(convfuzz, "old", "new", status=1)) == {"slower": 1}
     assert classes(diff(convfuzz, "old", "new", "--time-floor", "1m", status=0)) == {}
+    convfuzz(*shlex.split(diff(convfuzz, "old", "new", status=1)["groups"][0]["command"])[1:])
 
 
 def test_the_table_leads_with_the_verdict_and_its_command_reproduces(convfuzz):

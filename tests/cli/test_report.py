@@ -57,8 +57,10 @@ def test_a_finding_is_confined_only_where_chance_cannot_explain_it(convfuzz):
     space = ["op=fwd", "dtype=f16,f32", "n=1..20", "c=1", "k=1", "in=4", "filter=1"]
     faults = ["--inject", "nan dtype=f16 gemm", "--inject", "wrong dtype=f32 n=8,9 direct"]
     convfuzz("sweep", *space, "--target", "host", *faults, status=1)
-    findings = words(report(convfuzz, "1"), "findings")
+    page = report(convfuzz, "1")
+    findings = words(page, "findings")
     assert "in 20 of 40 packed fwd cases, all of them with dtype=f16 dtype" in findings
+    assert "f16 exact 20 ≤ 1% 0" in words(page, "errors")  # a NaN is not exact
     assert "in 2 of 40 packed fwd cases dtype" in findings
 
 
