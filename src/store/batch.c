@@ -19,6 +19,7 @@ struct queued_trial {
     size_t job;
     int device;
     bool expected;
+    int64_t plan_id; /* while writing */
     struct trial trial;
 };
 
@@ -37,9 +38,13 @@ struct count_change {
 static struct text job_key(const struct chosen_job *chosen, const char *case_text)
 {
     const struct job *job = &chosen->job;
+    const int numbers[] = {(int)job->selection.build, job->selection.knobs, job->timed,
+                           chosen->pin};
+    const char *const texts[] = {case_text, job->plan, job->selection.rule};
     struct text key = {0};
-    text_printf(&key, "%s\n%u %d %d %d %s\n%s", case_text, job->selection.build,
-                job->selection.knobs, job->timed, chosen->pin, job->plan, job->selection.rule);
+    text_append_bytes(&key, (const char *)numbers, sizeof numbers);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        text_append_bytes(&key, texts[i], strlen(texts[i]) + 1);
     return key;
 }
 
@@ -97,7 +102,7 @@ void batch_finish(struct batch *batch, const struct chosen_job *chosen, int devi
         const struct trial *trial = &result->trials.items[i];
         judged += status_judged(trial->status);
         ARRAY_PUSH(&batch->trials,
-                   (struct queued_trial){number, device, expected && expected[i], *trial});
+                   (struct queued_trial){number, device, expected && expected[i], .trial = *trial});
     }
     struct queued_job *job = &batch->jobs.items[number];
     job->done = true;
@@ -172,33 +177,6 @@ static void write_count(struct batch *batch, const struct count_change *change)
             SQL_INT(change->trials));
 }
 
-/* A failure's errors are kept as measured, for they are few and will be looked at closely. */
-static struct sql_value error_value(const struct trial *trial, double value)
-{
-    if (!trial->compared)
-        return SQL_NULL;
-    return status_failed(trial->status) ? SQL_REAL(value) : rows_quantise(value);
-}
-
-/* False if the case, plan and device have a row already. */
-static bool insert_trial(struct batch *batch, const struct queued_trial *queued, int64_t finding)
-{
-    const struct trial *trial = &queued->trial;
-    bool timed = trial->time_us > 0;
-    return sql_run(batch->rows.store,
-                   "INSERT OR IGNORE INTO _trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   SQL_INT(batch->jobs.items[queued->job].case_id),
-                   SQL_INT(rows_plan(&batch->rows, trial->plan.name)), SQL_INT(queued->device),
-                   SQL_INT(rows_outcome(&batch->rows, trial, queued->expected)),
-                   finding ? SQL_INT(finding) : SQL_NULL, SQL_INT(trial->workspace_bytes),
-                   trial->extra_bytes >= 0 ? SQL_INT(trial->extra_bytes) : SQL_NULL,
-                   error_value(trial, trial->max_abs_err), error_value(trial, trial->max_rel_err),
-                   error_value(trial, trial->error_bound),
-                   timed ? rows_quantise(trial->time_us) : SQL_NULL,
-                   timed ? rows_quantise(trial->spread_us) : SQL_NULL,
-                   finding ? SQL_TEXT(trial->detail) : SQL_NULL) > 0;
-}
-
 /* How much a verdict tells. */
 static int weight(enum status status, bool timed)
 {
@@ -215,7 +193,7 @@ static bool make_room(struct batch *batch, struct queued_trial *queued)
     struct trial *trial = &queued->trial;
     const struct sql_value place[] = {
         SQL_INT(batch->jobs.items[queued->job].case_id),
-        SQL_INT(rows_plan(&batch->rows, trial->plan.name)),
+        SQL_INT(queued->plan_id),
         SQL_INT(queued->device),
         {0},
     };
@@ -241,27 +219,55 @@ static bool make_room(struct batch *batch, struct queued_trial *queued)
     return replaced;
 }
 
-static bool is_kept(const struct batch *batch, const struct trial *trial)
+static bool has_rows(struct batch *batch, const struct queued_trial *queued)
 {
-    return batch->keep == KEEP_ALL || rows_in_summary(trial);
+    return sql_integer(batch->rows.store, "SELECT 1 FROM _trial WHERE case_id = ? AND device = ?",
+                       SQL_INT(batch->jobs.items[queued->job].case_id), SQL_INT(queued->device));
 }
 
-static void write_trial(struct batch *batch, struct queued_trial *queued)
+static bool repeats_plan(const struct queued_trial *first, const struct queued_trial *queued)
+{
+    for (; first < queued; first++) {
+        if (first->plan_id == queued->plan_id)
+            return true;
+    }
+    return false;
+}
+
+static void write_trial(struct batch *batch, const struct queued_trial *queued)
 {
     const struct trial *trial = &queued->trial;
-    bool failed = status_failed(trial->status);
-    /* Nearly every trial takes this one statement and no more. */
-    bool inserted = !failed && is_kept(batch, trial) && insert_trial(batch, queued, 0);
-    if (!inserted && !make_room(batch, queued))
-        return;
+    const struct queued_job *job = &batch->jobs.items[queued->job];
+    struct trial_place place = {job->case_id, queued->plan_id, queued->device};
+    int64_t finding = 0;
     count(batch, queued, trial->status, trial->detail, 1);
-    if (failed) {
-        struct finding part = ledger_finding_of(&batch->jobs.items[queued->job].chosen.job.conv,
-                                                trial, queued->device, queued->expected);
-        insert_trial(batch, queued, ledger_add(&batch->ledger, &part));
-    } else if (!inserted && is_kept(batch, trial)) {
-        insert_trial(batch, queued, 0);
+    if (status_failed(trial->status)) {
+        struct finding part =
+            ledger_finding_of(&job->chosen.job.conv, trial, queued->device, queued->expected);
+        finding = ledger_add(&batch->ledger, &part);
     }
+    if (batch->keep == KEEP_ALL || rows_in_summary(trial))
+        trial_rows_add(&batch->trial_rows, place,
+                       rows_outcome(&batch->rows, trial, queued->expected), finding, trial);
+}
+
+/* Writes the trials from `first` on that share its job and device, and gives how many. */
+static size_t write_result(struct batch *batch, struct queued_trial *first, size_t available)
+{
+    /* Nearly always there is no row to collide with, and one look spares one for each trial. */
+    bool may_collide = has_rows(batch, first);
+    struct queued_trial *queued = first;
+    for (; available-- && queued->job == first->job && queued->device == first->device; queued++) {
+        queued->plan_id = rows_plan(&batch->rows, queued->trial.plan.name);
+        if (may_collide || repeats_plan(first, queued)) {
+            trial_rows_write(&batch->trial_rows);
+            if (!make_room(batch, queued))
+                continue;
+        }
+        write_trial(batch, queued);
+    }
+    trial_rows_write(&batch->trial_rows);
+    return (size_t)(queued - first);
 }
 
 static void clear(struct batch *batch)
@@ -275,8 +281,8 @@ void batch_write(struct batch *batch)
 {
     for (size_t i = 0; i < batch->jobs.count; i++)
         write_job(batch, i);
-    for (size_t i = 0; i < batch->trials.count; i++)
-        write_trial(batch, &batch->trials.items[i]);
+    for (size_t i = 0; i < batch->trials.count;)
+        i += write_result(batch, &batch->trials.items[i], batch->trials.count - i);
     for (size_t i = 0; i < batch->counts.count; i++)
         write_count(batch, &batch->counts.items[i]);
     ledger_write(&batch->ledger);

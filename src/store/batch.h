@@ -4,10 +4,12 @@
 #include "store/ledger.h"
 #include "store/recorder.h"
 #include "store/rows.h"
+#include "store/trial_rows.h"
 
-/* Start one with `rows`, `ledger`, `run` and `keep`, and the rest zero. */
+/* Start one with its first five members, and the rest zero. */
 struct batch {
     struct rows rows;
+    struct trial_rows trial_rows;
     struct ledger ledger;
     int64_t run;
     enum keep keep;

@@ -137,7 +137,7 @@ static struct recorder *recorder_create(struct store *store, int64_t run, bool r
     struct recorder *recorder = memory_allocate(1, sizeof *recorder);
     *recorder = (struct recorder){
         .store = store,
-        .batch = {.rows.store = store, .run = run},
+        .batch = {.rows.store = store, .trial_rows.store = store, .run = run},
         .resumed = resumed,
         .written = !resumed,
         .committed_at = clock_seconds(),

@@ -2,7 +2,6 @@
 
 #include "spec/key.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +12,6 @@ enum {
     /* A library may put a case's own numbers into its refusals. Past this many distinct
      * messages only the error code is kept, or they would outweigh the trials. */
     REFUSALS_WORDED_MAX = 1000,
-
-    EXPONENT_BIAS = 24,
 };
 
 void rows_free(struct rows *rows)
@@ -205,21 +202,6 @@ int64_t rows_outcome(struct rows *rows, const struct trial *trial, bool expected
         trial->status != STATUS_UNSUPPORTED || rows->refusals_worded < REFUSALS_WORDED_MAX;
     int64_t id = find_outcome(rows, trial, false, trial->detail, may_add);
     return id ? id : find_outcome(rows, trial, false, "", true);
-}
-
-struct sql_value rows_quantise(double value)
-{
-    if (value == 0)
-        return SQL_INT(0);
-    if (!(value >= 1e-21 && value <= 1e300))
-        return SQL_REAL(value);
-    int exponent = (int)floor(log10(value)) - 2;
-    long digits = lround(value / pow(10, exponent));
-    if (digits >= 1000) {
-        digits /= 10;
-        exponent++;
-    }
-    return SQL_INT(1000L * (exponent + EXPONENT_BIAS) + digits);
 }
 
 void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_NAME_MAX])

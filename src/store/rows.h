@@ -34,9 +34,6 @@ void rows_listing(struct store *store, int64_t run, const char *op, const char *
 /* Whether `--keep summary` and `prune` keep the trial's row. */
 bool rows_in_summary(const struct trial *trial);
 
-/* A measurement to three significant digits, as schema/001.sql describes. */
-struct sql_value rows_quantise(double value);
-
 /* Copies into `name` the first of `stem`, `stem`-2, `stem`-3, ... that no run has. */
 void rows_unused_run_name(struct store *store, const char *stem, char name[RUN_NAME_MAX]);
 

@@ -16,10 +16,9 @@
 enum { PLANS = 35, LEGACY_PLANS = 12, ENGINES = 81, IN_FLIGHT = 64 };
 
 static const char *const defaults[] = {
-    "cases=100",    "name=",         "shard=0",     "shards=0",  "key=made-up",
-    "host=node",    "cudnn=9.19.0",  "driver=580",  "devices=2", "keep=all",
-    "fail_one_in=200",
-    "resume=0",     /* the id of a run to go on with */
+    "cases=100",    "name=",     "shard=0",         "shards=0",
+    "key=made-up",  "host=node", "cudnn=9.19.0",    "driver=580",
+    "devices=2",    "keep=all",  "fail_one_in=200", "resume=0", /* the id of a run to go on with */
     "stop_after=0", /* end as interrupted after choosing this many cases */
     "hold=0",       /* before ending, print a line and wait for standard input to close */
     NULL,
@@ -59,9 +58,9 @@ static int64_t number(const struct filler *filler, const char *key)
 static struct chosen_job make_job(int64_t index, enum build build)
 {
     struct random random = {.seed = hash_pair(1, (uint64_t)index)};
-    struct conv_case conv = case_default((enum op)(index % OP_COUNT),
-                                         (enum dtype)random_below(&random, DTYPE_COUNT),
-                                         1 + (int)random_below(&random, RANK_MAX));
+    struct conv_case conv =
+        case_default((enum op)(index % OP_COUNT), (enum dtype)random_below(&random, DTYPE_COUNT),
+                     1 + (int)random_below(&random, RANK_MAX));
     conv.n = 1 + index % 256; /* with the next two, this makes every case distinct */
     conv.c = 1 + index / 256 % 256;
     conv.k = 1 + index / 65536;
@@ -103,13 +102,15 @@ static struct trial make_trial(const struct filler *filler, const struct job *jo
         snprintf(plan.name, sizeof plan.name, "algo%d%s", position / 2,
                  position % 2 ? "_tensor" : "");
     } else {
-        snprintf(plan.name, sizeof plan.name, "eng%d_k2=%d", position, (int)random_below(random, 40));
+        snprintf(plan.name, sizeof plan.name, "eng%d_k2=%d", position,
+                 (int)random_below(random, 40));
     }
     struct trial trial = trial_make(&plan, STATUS_PASS);
     if (position < LEGACY_PLANS && random_below(random, 5) < 3) {
         trial.status = STATUS_UNSUPPORTED;
         trial.error_code = 3000;
-        snprintf(trial.detail, DETAIL_MAX, "CUDNN_STATUS_NOT_SUPPORTED: n is %" PRId64, job->conv.n);
+        snprintf(trial.detail, DETAIL_MAX, "CUDNN_STATUS_NOT_SUPPORTED: n is %" PRId64,
+                 job->conv.n);
     } else if (random_below(random, 500) == 0) {
         trial.status = random_below(random, 2) ? STATUS_SKIPPED : STATUS_OOM;
         string_copy(trial.detail, DETAIL_MAX, "left out for a made-up reason");

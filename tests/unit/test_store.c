@@ -98,7 +98,8 @@ static struct trial trial_of(const char *name, enum reach reach, enum status sta
     return trial_make(&plan, status);
 }
 
-static void finish_as(struct fixture *f, struct chosen_job chosen, struct trial trial, bool expected)
+static void finish_as(struct fixture *f, struct chosen_job chosen, struct trial trial,
+                      bool expected)
 {
     struct job_result result = {.trials = {&trial, 1, 1}};
     assert_true(
@@ -124,7 +125,8 @@ static void expect_rows(struct fixture *f, const char *sql, const char *expected
     struct text text = {0};
     for (sqlite3_stmt *row = sql_query(f->store, sql); sql_row(f->store, row);) {
         for (int i = 0; i < sqlite3_column_count(row); i++)
-            text_printf(&text, "%s%c", sql_text(row, i), i + 1 < sqlite3_column_count(row) ? '|' : ';');
+            text_printf(&text, "%s%c", sql_text(row, i),
+                        i + 1 < sqlite3_column_count(row) ? '|' : ';');
     }
     assert_true(sql_check(f->store, &f->error));
     assert_string_equal(text_string(&text), expected);
@@ -259,7 +261,8 @@ STORE_TEST(jobs_are_replayed_and_pending_ones_dropped_for_one_run_only)
     choose(f, job_of(LARGE));
     assert_true(recorder_flush(f->recorder, &f->error));
 
-    struct recorder *other = recorder_begin(f->store, &(struct run_setup){.kind = "sweep"}, &f->error);
+    struct recorder *other =
+        recorder_begin(f->store, &(struct run_setup){.kind = "sweep"}, &f->error);
     enum job_state state;
     assert_true(recorder_choose(other, &odd, &state, &f->error));
     assert_int_equal(state, JOB_NEW);
@@ -269,7 +272,8 @@ STORE_TEST(jobs_are_replayed_and_pending_ones_dropped_for_one_run_only)
     struct chosen_job last;
     assert_int_equal(count_jobs(f, (struct job_cursor){.run = f->run}, &last), 3);
     assert_int_equal(last.job.conv.c, 8);
-    assert_int_equal(count_jobs(f, (struct job_cursor){.run = f->run, .pending_only = true}, &last), 2);
+    assert_int_equal(count_jobs(f, (struct job_cursor){.run = f->run, .pending_only = true}, &last),
+                     2);
     struct job_cursor runtime = {.run = f->run, .build = &odd.job.selection.build};
     assert_int_equal(count_jobs(f, runtime, &last), 1);
     assert_memory_equal(&last.job.selection, &odd.job.selection, sizeof odd.job.selection);
@@ -285,8 +289,9 @@ STORE_TEST(jobs_are_replayed_and_pending_ones_dropped_for_one_run_only)
 
 STORE_TEST(the_more_telling_of_two_verdicts_stays)
 {
-    static const char state[] = "SELECT status, reach, time_us, (SELECT group_concat(status ||"
-                                " trials) FROM counts), (SELECT count(*) FROM omissions) FROM results";
+    static const char state[] =
+        "SELECT status, reach, time_us, (SELECT group_concat(status ||"
+        " trials) FROM counts), (SELECT count(*) FROM omissions) FROM results";
     finish(f, SMALL, trial_of("eng1", REACH_HEURISTIC, STATUS_OOM));
     expect_rows(f, state, "oom|heuristic||oom1|1;");
     struct trial pass = trial_of("eng1", REACH_EXPLICIT, STATUS_PASS);
@@ -446,8 +451,10 @@ STORE_TEST(migrations_apply_in_order_and_all_or_none)
     migration_apply(store, files);
     assert_false(sql_check(store, &f->error));
     store_close(store);
-    expect_rows(f, "SELECT count(*), (SELECT * FROM pragma_user_version) FROM sqlite_schema"
-                   " WHERE name = 'later'", "0|1;");
+    expect_rows(f,
+                "SELECT count(*), (SELECT * FROM pragma_user_version) FROM sqlite_schema"
+                " WHERE name = 'later'",
+                "0|1;");
 
     files[2].text = "INSERT INTO later VALUES (3)";
     migration_apply(f->store, files);

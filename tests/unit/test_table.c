@@ -92,8 +92,9 @@ TEST(a_long_table_streams)
 TEST(nothing_in_text_acts_on_a_terminal)
 {
     struct text text = {0};
-    terminal_append_safe(&text, "\x1b[2J\r\n\t\x7f \xc2\x9b \x9b \xe2\x80\xae \xc0\x9b \xed\xa0\x80 "
-                                "\u00e9 \xe2\x80");
+    terminal_append_safe(&text,
+                         "\x1b[2J\r\n\t\x7f \xc2\x9b \x9b \xe2\x80\xae \xc0\x9b \xed\xa0\x80 "
+                         "\u00e9 \xe2\x80");
     assert_string_equal(text.data, "\\x1b[2J\\x0d\\n\\t\\x7f \\u009b \\x9b \\u202e \\xc0\\x9b "
                                    "\\xed\\xa0\\x80 \u00e9 \\xe2\\x80");
     text_free(&text);
