@@ -8,13 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Until src/import is linked in. */
-#pragma weak import_item_check
-#pragma weak importer_create
-#pragma weak importer_feed
-#pragma weak importer_finish
-#pragma weak import_report_free
-
 enum {
     CHUNK_BYTES = 1 << 20,
     CORPUS_BYTES_MAX = 64 << 20, /* a report may be of any size */
