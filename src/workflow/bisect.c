@@ -45,6 +45,49 @@ static void end_search(struct hunt *hunt, const struct conv_case *result)
     bisection->stopped = hunt->prober.stopped ? hunt_obstacle(hunt) : NULL;
 }
 
+static void offer_to_framework(struct bisection *bisection, const struct sighting *failure)
+{
+    if (repro_python_obstacle(failure) ||
+        (bisection->has_framework && sighting_compare(failure, &bisection->framework) >= 0))
+        return;
+    bisection->framework = *failure;
+    bisection->has_framework = true;
+}
+
+/* Shrinking often ends where a framework no longer picks the plan, so repro.py needs a smallest
+ * case of its own. `searched` is how many of the failures the first search met. */
+static void shrink_for_framework(struct hunt *hunt, size_t searched)
+{
+    struct bisection *bisection = &hunt->bisection;
+    const struct sighting *best = &bisection->framework;
+    for (size_t i = 0; i < searched; i++)
+        offer_to_framework(bisection, &hunt->failures.items[i]);
+    if (!bisection->has_framework || bisection->goal != GOAL_SMALLEST ||
+        best->trial.plan.reach >= bisection->result.trial.plan.reach ||
+        best->trial.plan.build == BUILD_RUNTIME || best->trial.status < STATUS_ERROR)
+        return; /* there is nothing to gain, or probes are dear */
+    hunt_follow_bug(hunt, best->trial.plan.reach);
+    struct conv_case smallest = shrink_case(&hunt->prober, &best->conv, SHRINK_EVERYTHING);
+    if (!case_equal(&smallest, &best->conv))
+        offer_to_framework(bisection, hunt_failure_of(hunt, &smallest));
+}
+
+static void advise(struct hunt *hunt)
+{
+    struct bisection *bisection = &hunt->bisection;
+    const struct trial *bug = &bisection->original.trial;
+    size_t searched = hunt->failures.count;
+    /* Most neighbours of a hang hang too, and the user did not ask for those. */
+    if (bisection->goal == GOAL_SMALLEST && bug->status != STATUS_HANG)
+        bisection->neighbours = neighbours_find(&hunt->prober, &bisection->result.conv);
+    if (bisection->goal == GOAL_SMALLEST || hunt->options->folder)
+        hunt_find_workarounds(hunt);
+    if (hunt->options->folder && repro_engine_index(bug->plan.name) >= 0)
+        hunt_cost_blocking(hunt);
+    if (hunt->options->folder)
+        shrink_for_framework(hunt, searched);
+}
+
 static int shrink(struct hunt *hunt, struct error *error)
 {
     struct bisection *bisection = &hunt->bisection;
@@ -55,8 +98,8 @@ static int shrink(struct hunt *hunt, struct error *error)
     terminal_note("following `%s` from %s (%s) on %s", status_name(bug->trial.status),
                   bug->trial.plan.name, reach_name(bug->trial.plan.reach),
                   case_format(&bug->conv).text);
-    hunt_keep_failure(hunt, bug);
-    hunt_follow_bug(hunt);
+    ARRAY_PUSH(&hunt->failures, *bug);
+    hunt_follow_bug(hunt, REACH_EXPLICIT);
     prober_assume(&hunt->prober, &bug->conv, ANSWER_FAILS);
 
     struct conv_case result = bug->conv;
@@ -70,14 +113,7 @@ static int shrink(struct hunt *hunt, struct error *error)
         result = bisection->boundary.failing;
     }
     end_search(hunt, &result);
-
-    /* Most neighbours of a hang hang too, and the user did not ask for those. */
-    if (bisection->goal == GOAL_SMALLEST && bug->trial.status != STATUS_HANG)
-        bisection->neighbours = neighbours_find(&hunt->prober, &result);
-    if (bisection->goal == GOAL_SMALLEST || hunt->options->folder)
-        hunt_find_workarounds(hunt);
-    if (hunt->options->folder && repro_engine_index(bug->trial.plan.name) >= 0)
-        hunt_cost_blocking(hunt);
+    advise(hunt);
     if (bisection->sometimes)
         hunt_measure_rate(hunt, &bisection->result, 2 * bisection->setting.executions);
     bisection->confirmation =
@@ -113,8 +149,7 @@ static int grow(struct hunt *hunt, struct error *error)
         return NOT_REPRODUCED;
     }
     end_search(hunt, &boundary->failing);
-    bisection->original = bisection->framework = bisection->result;
-    bisection->has_framework = !repro_python_obstacle(&bisection->result);
+    bisection->original = bisection->result;
     if (status_failed(bisection->result.trial.status))
         bisection->confirmation = lab_confirm(&hunt->lab, &bisection->result, 1);
     return SHRUNK;
@@ -171,7 +206,6 @@ static int compare_versions(struct hunt *hunt, struct error *error)
     if (bug) {
         bisection->original = bisection->result = *bug;
         bisection->setting.environment = first->environment;
-        hunt_keep_failure(hunt, bug);
     } else {
         fputs(text_string(&bisection->versions), stdout);
     }
@@ -217,7 +251,10 @@ static int hunt_down(struct hunt *hunt, struct error *error)
     if (status == SHRUNK && options->goal != GOAL_VERSION && hunt->lab.stop != POOL_FAILED)
         hunt->bisection.setting.environment =
             *rig_environment(&hunt->lab.rig, hunt->bisection.result.device);
-    return status == SHRUNK ? tell(hunt, error) : status;
+    if (status != SHRUNK)
+        return status;
+    offer_to_framework(&hunt->bisection, &hunt->bisection.result);
+    return tell(hunt, error);
 }
 
 static bool check_one_shape(const struct input_cases *cases, struct error *error)

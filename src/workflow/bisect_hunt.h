@@ -11,6 +11,7 @@ struct hunt {
     struct prober prober;
     struct bisection bisection; /* its `original` is the bug: that op, family and status */
     sighting_list failures;     /* one for each probe that failed */
+    enum reach reach;           /* past which a failure does not count */
     double started, noted;      /* when it began, and when it last told its progress */
 
     /* The family does not show the bug under the knobs that the library lists, so each probe
@@ -32,12 +33,10 @@ void hunt_measure_rate(struct hunt *hunt, struct sighting *sighting, int repeats
 
 /* bisect_probe.c */
 
-/* Sets up the prober: for the bug, or for any failure or refusal of the cases' ops. */
-void hunt_follow_bug(struct hunt *hunt);
+/* Each sets up a new prober: for the bug, in plans of that reach or worse; or for any failure or
+ * refusal of the cases' ops. */
+void hunt_follow_bug(struct hunt *hunt, enum reach reach);
 void hunt_follow_growth(struct hunt *hunt);
-
-/* Adds to `failures`, and keeps the smallest that PyTorch reaches. */
-void hunt_keep_failure(struct hunt *hunt, const struct sighting *failure);
 
 /* The failure of a case whose probe failed. */
 const struct sighting *hunt_failure_of(const struct hunt *hunt, const struct conv_case *conv);

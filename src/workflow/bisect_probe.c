@@ -26,17 +26,6 @@ const char *hunt_obstacle(const struct hunt *hunt)
     return NULL;
 }
 
-void hunt_keep_failure(struct hunt *hunt, const struct sighting *failure)
-{
-    struct bisection *bisection = &hunt->bisection;
-    ARRAY_PUSH(&hunt->failures, *failure);
-    if (!repro_python_obstacle(failure) &&
-        (!bisection->has_framework || sighting_compare(failure, &bisection->framework) < 0)) {
-        bisection->framework = *failure;
-        bisection->has_framework = true;
-    }
-}
-
 const struct sighting *hunt_failure_of(const struct hunt *hunt, const struct conv_case *conv)
 {
     size_t i = hunt->failures.count - 1;
@@ -161,7 +150,9 @@ static bool probe_bug(struct probe *probes, size_t count, double *seconds, void 
     for (size_t i = 0; i < count; i++) {
         struct evidence evidence = weigh(hunt, &probes[i].conv, &seen);
         if (evidence.failure)
-            hunt_keep_failure(hunt, evidence.failure);
+            ARRAY_PUSH(&hunt->failures, *evidence.failure);
+        if (evidence.failure && evidence.failure->trial.plan.reach > hunt->reach)
+            evidence.failure = NULL;
         probes[i].answer = evidence.failure                                   ? ANSWER_FAILS
                            : evidence.unjudged || hunt->lab.stop != POOL_DONE ? ANSWER_UNKNOWN
                            : evidence.fails_otherwise                         ? ANSWER_OTHER
@@ -181,11 +172,14 @@ static bool runs_one_at_a_time(const struct hunt *hunt)
            ends_worker(hunt->bisection.original.trial.status);
 }
 
-void hunt_follow_bug(struct hunt *hunt)
+void hunt_follow_bug(struct hunt *hunt, enum reach reach)
 {
     const struct sighting *bug = &hunt->bisection.original;
     size_t lanes = (size_t)pool_lanes(hunt->lab.rig.pool, bug->trial.plan.build);
-    hunt->prober = (struct prober){probe_bug, hunt, .width = 1, .scan_width = 1};
+    double spent = hunt->prober.seconds;
+    prober_free(&hunt->prober);
+    hunt->reach = reach;
+    hunt->prober = (struct prober){probe_bug, hunt, .width = 1, .scan_width = 1, .seconds = spent};
     if (runs_one_at_a_time(hunt))
         return;
     /* Guessing ahead pays only when a probe is mostly compilation, which lanes do side by side. */
@@ -216,7 +210,7 @@ static enum answer answer_growth(struct hunt *hunt, const struct input_case *inp
     for (conv.data = 0; conv.data < DATA_COUNT; conv.data++) {
         struct evidence evidence = weigh(hunt, &conv, seen);
         if (evidence.failure) {
-            hunt_keep_failure(hunt, evidence.failure);
+            ARRAY_PUSH(&hunt->failures, *evidence.failure);
             return ANSWER_FAILS;
         }
         runs |= evidence.passes || evidence.fails_otherwise;
@@ -226,8 +220,7 @@ static enum answer answer_growth(struct hunt *hunt, const struct input_case *inp
         return ANSWER_UNKNOWN;
     if (runs)
         return ANSWER_PASSES;
-    struct sighting refusal = refusal_of(&input->conv, seen);
-    hunt_keep_failure(hunt, &refusal);
+    ARRAY_PUSH(&hunt->failures, refusal_of(&input->conv, seen));
     return ANSWER_FAILS;
 }
 

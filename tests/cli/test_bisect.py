@@ -226,6 +226,7 @@ def test_the_folder_of_reproducers(bisect, tmp_path):
     assert sorted(path.name for path in folder.iterdir()) == ["report.md", "repro.c", "repro.py"]
     report = (folder / "report.md").read_text()
     assert "n=37 c=1" in report and "n=50 c=6" in report and "Do not file it" in report
+    assert "dtype=f32 n=37 c=1" in (folder / "repro.py").read_text()
 
     result = bisect(CASE, "beta=1", "-o", folder, inject=["wrong beta=1"])
     assert "No repro.py" in result.stdout and not (folder / "repro.py").exists()
