@@ -91,9 +91,11 @@ static bool set_value(struct option_value *value, const char *text, struct error
 /* The option that getopt_long means by that code, or NULL. */
 static struct option_value *value_of_code(const struct arguments *arguments, int code)
 {
-    for (size_t i = 0; code != 0 && i < arguments->values.count; i++)
-        if (code == CODE_FIRST_OPTION + (int)i || code == arguments->values.items[i].spec->letter)
-            return &arguments->values.items[i];
+    for (size_t i = 0; code != 0 && i < arguments->values.count; i++) {
+        struct option_value *value = &arguments->values.items[i];
+        if (code == value->spec->letter || code == CODE_FIRST_OPTION + (int)i)
+            return value;
+    }
     return NULL;
 }
 

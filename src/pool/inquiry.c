@@ -131,6 +131,7 @@ static void record_company(struct pool *pool, struct station *station,
     struct plan nobody = {PLAN_COMPANY, REACH_EXPLICIT, accused->job.selection.build};
     struct trial trial = trial_of_fault(named ? &suspect->plan : &nobody, fault);
     string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
+    trial.executions += tried;
     describe_company(station, accused, tried, trial.detail);
     pool_note(pool, "device %d: the %s is stored as unconfirmed, with its company",
               station->public.device, fault_nouns[fault->kind]);

@@ -21,7 +21,7 @@ enum { DEVICES_MAX = 64, DEVICE_ANY = -1 };
 
 /* The error class of a crash or hang that was not reproduced alone; its detail names the company.
  * Its plan is PLAN_COMPANY, a row beside the true results, unless it was never tried alone and
- * the board pointed at one plan. */
+ * the board pointed at one plan. Its `executions` is 2 if it was tried alone, else 1. */
 #define CLASS_COMPANY "in company"
 #define PLAN_COMPANY "company"
 

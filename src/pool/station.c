@@ -141,7 +141,7 @@ static void hear_unable(struct pool *pool, struct station *station, enum role ro
     struct task *task = agent->tasks.count > 0 ? agent->tasks.items[0] : NULL;
     if (role == ROLE_GUEST && agent_is_alive(&station->agents[ROLE_REGULAR])) {
         station->one_context = true; /* as in exclusive-process mode, or for lack of memory */
-    } else if (agent->posted > 0 && dispatch_free_mib(pool, task) > 0) {
+    } else if (task && agent->posted > 0 && dispatch_free_mib(pool, task) > 0) {
         pool_note(pool, "device %d: %s", station->public.device, agent->error.message);
         task_add_marker(task, task->job.plan[0] ? task->job.plan : PLAN_HEURISTICS,
                         "the worker cannot run with so little memory free");
