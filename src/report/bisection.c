@@ -141,6 +141,9 @@ void bisection_describe_blocking(const struct bisection *bisection, struct text 
                 "if the program was compiled against this minor version of cuDNN.\n",
                 plan_family(bisection->result.trial.plan.name).name,
                 op_name(bisection->result.conv.op));
+    if (bisection->race_count == 0)
+        text_append(text, "What that costs was not measured: it needs a bisection without --plans, "
+                          "--grow, --across or a hang.\n");
     for (size_t i = 0; i < bisection->race_count; i++)
         describe_race(bisection, &bisection->races[i], text);
 }

@@ -161,21 +161,6 @@ static const char *version_folder(const struct bisect_options *options, size_t p
     return options->rig.pool.target == TARGET_HOST ? NULL : options->versions.items[position];
 }
 
-static void survey_version(struct hunt *hunt, struct version *version)
-{
-    version->environment = *rig_environment(&hunt->lab.rig, DEVICE_ANY);
-    int hangs = hunt->lab.hangs;
-    for (enum build build = 0; build < BUILD_COUNT; build++) {
-        for (enum data data = 0; data < DATA_COUNT && hunt->lab.hangs == hangs; data++)
-            lab_survey(
-                &hunt->lab,
-                (struct survey){.cases = hunt->cases, .data = data, .build = build, .repeats = 2},
-                &version->seen);
-    }
-    if (version->seen.count > 0)
-        qsort(version->seen.items, version->seen.count, sizeof(struct sighting), sighting_compare);
-}
-
 /* Every version runs, since a bug can come and go. */
 static int compare_versions(struct hunt *hunt, struct error *error)
 {
@@ -192,7 +177,9 @@ static int compare_versions(struct hunt *hunt, struct error *error)
             hunt->lab.stop = POOL_FAILED;
             break;
         }
-        survey_version(hunt, version);
+        version->environment = *rig_environment(&hunt->lab.rig, DEVICE_ANY);
+        lab_survey_all(&hunt->lab, (struct survey){.cases = hunt->cases, .repeats = 2},
+                       &version->seen);
         if (hunt->lab.stop == POOL_INTERRUPTED) /* what did not run might have failed */
             version->seen.count = 0;
         judged |= version->seen.count > 0 && status_judged(version->seen.items[0].trial.status);

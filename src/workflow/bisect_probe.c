@@ -240,13 +240,7 @@ static bool probe_growth(struct probe *probes, size_t count, double *seconds, vo
         ARRAY_PUSH(&cases.cases, input);
     }
     sighting_list seen = {0};
-    int hangs = hunt->lab.hangs;
-    for (int part = 0; part < BUILD_COUNT * DATA_COUNT && hunt->lab.hangs == hangs; part++)
-        lab_survey(&hunt->lab,
-                   (struct survey){.cases = &cases,
-                                   .data = (enum data)(part % DATA_COUNT),
-                                   .build = (enum build)(part / DATA_COUNT)},
-                   &seen);
+    lab_survey_all(&hunt->lab, (struct survey){.cases = &cases}, &seen);
     for (size_t i = 0; i < count; i++) {
         probes[i].answer = ANSWER_PASSES;
         for (size_t op = 0; op < ops && probes[i].answer != ANSWER_FAILS; op++) {

@@ -12,20 +12,18 @@ enum { CHECK_REPEATS = 3 }; /* so that `unstable` shows */
 static void survey_everything(struct lab *lab, const struct check_options *options,
                               const struct input_cases *cases, sighting_list *seen)
 {
-    for (enum build build = 0; build < BUILD_COUNT; build++) {
-        for (enum data data = 0; data < DATA_COUNT; data++) {
-            /* A timed job has the device alone, so its plans would be compiled one by one. */
-            struct survey survey = {.cases = cases,
-                                    .data = data,
-                                    .build = build,
-                                    .repeats = CHECK_REPEATS,
-                                    .timed = build == BUILD_PRECOMPILED || options->time_all,
-                                    .thorough = options->time_all};
-            lab_survey(lab, survey, seen);
-        }
-    }
-    if (seen->count > 0)
-        qsort(seen->items, seen->count, sizeof *seen->items, sighting_compare);
+    size_t large = 0;
+    for (size_t i = 0; i < cases->cases.count; i++)
+        large += !lab_is_quick(lab, &cases->cases.items[i].conv);
+    if (cases->cases.count > OP_COUNT)
+        terminal_note("running %zu cases under every plan", cases->cases.count);
+    if (large > 0 && !options->time_all)
+        terminal_note("large cases are timed only with --time");
+    lab_survey_all(
+        lab,
+        (struct survey){
+            .cases = cases, .repeats = CHECK_REPEATS, .timed = true, .thorough = options->time_all},
+        seen);
 }
 
 static void run_short_of_memory(void *context, const struct job *job, sighting_list *seen)
@@ -58,11 +56,6 @@ static void test_memory(struct lab *lab, const struct check_options *options,
 static void print_verdict(const struct check_options *options, struct verdict *verdict)
 {
     struct text flags = {0}, text = {0};
-    if (verdict->seen->count > 0 && !sighting_is_of_family(verdict->seen->items, PLAN_COMPANY)) {
-        const struct trial *worst = &verdict->seen->items[0].trial;
-        if (options->rig.plans.count == 0)
-            text_printf(&flags, " --plans %s", plan_family(worst->plan.name).name);
-    }
     for (size_t i = 0; i < options->rig.plans.count; i++) {
         text_append(&flags, " --plans ");
         text_append_shell_word(&flags, options->rig.plans.items[i]);

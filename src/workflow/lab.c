@@ -101,11 +101,13 @@ void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen)
     if (lab->named_exactly && survey.build != BUILD_PRECOMPILED)
         return; /* a plan that is built by name runs whatever its build */
     ARRAY(struct job) jobs = {0};
-    for (size_t i = 0; i < survey.cases->cases.count; i++) {
-        const struct input_case *input = &survey.cases->cases.items[i];
+    for (size_t i = 0; i < survey.cases->cases.count * DATA_COUNT; i++) {
+        const struct input_case *input = &survey.cases->cases.items[i / DATA_COUNT];
         struct job job = {.conv = input->conv, .selection.build = survey.build};
-        job.conv.data = survey.data;
-        if (input->data_named ? input->conv.data != survey.data : !case_validate(&job.conv, NULL))
+        job.conv.data = (enum data)(i % DATA_COUNT);
+        if ((survey.data != DATA_COUNT && survey.data != job.conv.data) ||
+            (input->data_named && input->conv.data != job.conv.data) ||
+            !case_validate(&job.conv, NULL))
             continue;
         if (survey.thorough || lab_is_quick(lab, &job.conv)) {
             job.repeats = survey.repeats;
@@ -121,6 +123,29 @@ void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen)
             lab_run(lab, jobs.items, jobs.count, device->device, LAB_RESULTS, seen);
     }
     free(jobs.items);
+}
+
+void lab_survey_all(struct lab *lab, struct survey survey, sighting_list *seen)
+{
+    /* Compiling takes seconds, so both kinds of data go together there. */
+    static const struct {
+        enum build build;
+        enum data data;
+    } parts[] = {{BUILD_PRECOMPILED, DATA_EXACT},
+                 {BUILD_PRECOMPILED, DATA_REAL},
+                 {BUILD_RUNTIME, DATA_COUNT}};
+    int hangs = lab->hangs;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (lab->hangs > hangs && !lab->rig.options.pool.quarantine)
+            break;
+        survey.build = parts[i].build;
+        survey.data = parts[i].data;
+        /* A timed job has the device alone, so its plans would be compiled one by one. */
+        survey.timed &= survey.build == BUILD_PRECOMPILED || survey.thorough;
+        lab_survey(lab, survey, seen);
+    }
+    if (seen->count > 0)
+        qsort(seen->items, seen->count, sizeof *seen->items, sighting_compare);
 }
 
 struct job lab_job_of(const struct sighting *sighting)

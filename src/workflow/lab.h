@@ -8,7 +8,7 @@
 #include "workflow/inputs.h"
 #include "workflow/rig.h"
 
-enum { LAB_CASES_MAX = 4096 };
+enum { LAB_CASES_MAX = 1000 };
 
 struct lab {
     struct rig rig;
@@ -44,7 +44,7 @@ bool lab_is_quick(const struct lab *lab, const struct conv_case *conv);
 /* Which part of every plan on every case to run. */
 struct survey {
     const struct input_cases *cases;
-    enum data data; /* leaves out the cases that name the other kind */
+    enum data data; /* DATA_COUNT for both; a case that names its kind gets no other */
     enum build build;
     const char *rule; /* may be NULL */
     int repeats;      /* for quick cases */
@@ -54,6 +54,10 @@ struct survey {
 
 /* On each device. */
 void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen);
+
+/* Every build and kind of data, leaving `seen` in the order of sighting_compare. A hang ends it,
+ * unless the pool has a quarantine to keep that from happening again. */
+void lab_survey_all(struct lab *lab, struct survey survey, sighting_list *seen);
 
 /* A job of that trial's plan alone. */
 struct job lab_job_of(const struct sighting *sighting);

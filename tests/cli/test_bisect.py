@@ -13,7 +13,7 @@ import statistics
 
 import pytest
 
-CASE = "op=fwd n=50 c=6 k=4 groups=2 in=7x6 filter=3x2 pad=1"
+CASE = "op=fwd n=50 c=4 k=4 groups=2 in=4x3 filter=3x2 pad=1"
 RULES = int(os.environ.get("CONVFUZZ_BISECT_RULES", "6"))
 SPATIAL = ["in", "filter", "pad", "stride", "dilation"]
 SIZES = ["n", "c", "k", "groups", *SPATIAL]
@@ -195,7 +195,7 @@ def test_growth_finds_the_largest_safe_batch(bisect, injection):
 
 
 def test_growth_that_finds_nothing_or_starts_badly(bisect):
-    assert "Nothing fails up to filter=9x8" in bisect(CASE, "--grow", "filter", status=1).stdout
+    assert "Nothing fails up to filter=6x5" in bisect(CASE, "--grow", "filter", status=1).stdout
     assert "already" in bisect(CASE, "--grow", "n", inject=["nan n=50"], status=1).stderr
 
 
@@ -225,7 +225,7 @@ def test_the_folder_of_reproducers(bisect, tmp_path):
     bisect(CASE, "-o", folder, inject=["wrong n=37.."])
     assert sorted(path.name for path in folder.iterdir()) == ["report.md", "repro.c", "repro.py"]
     report = (folder / "report.md").read_text()
-    assert "n=37 c=1" in report and "n=50 c=6" in report and "Do not file it" in report
+    assert "n=37 c=1" in report and "n=50 c=4" in report and "Do not file it" in report
     assert "dtype=f32 n=37 c=1" in (folder / "repro.py").read_text()
 
     result = bisect(CASE, "beta=1", "-o", folder, inject=["wrong beta=1"])
