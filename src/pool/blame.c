@@ -76,8 +76,22 @@ struct ruling blame_survived(struct blame *blame, bool quarantined)
     return conclude(blame, excused ? RULING_EXCUSED : RULING_COMPANY, &fault->suspects[0]);
 }
 
+/* Whether another lane has been stuck on the device about as long. One hung kernel stalls every
+ * lane, so the suspect may only have been queued behind it. */
+static bool has_a_rival(const struct blame *blame, const struct suspect *suspect)
+{
+    const struct suspect *end = blame->fault.suspects + blame->fault.suspect_count;
+    for (const struct suspect *other = suspect + 1; other < end; other++)
+        if (other->phase == PHASE_EXECUTE && !other->calling &&
+            2 * other->waited >= suspect->waited)
+            return true;
+    return false;
+}
+
 struct ruling blame_give_up(struct blame *blame)
 {
+    struct suspect *suspect = &blame->fault.suspects[blame->cleared];
+    suspect->plan_known &= !has_a_rival(blame, suspect);
     return conclude(blame, blame->fault.kind == FAULT_HANG ? RULING_COMPANY : RULING_EXCUSED,
-                    &blame->fault.suspects[blame->cleared]);
+                    suspect);
 }

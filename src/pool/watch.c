@@ -106,7 +106,7 @@ static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
     int count = suspect->phase == PHASE_BUILD ? 1 : slot->window_count;
     if (count < 1 || count > WINDOW_MAX)
         return;
-    int calling = suspect->phase == PHASE_EXECUTE ? 0 : 0;
+    int calling = suspect->phase == PHASE_EXECUTE ? slot->calling : 0;
     suspect->calling = calling >= 1 && calling <= count;
     struct plan plan = slot->window[suspect->calling ? calling - 1 : 0];
     if (!plan_is_sound(&plan))

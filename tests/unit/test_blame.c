@@ -136,6 +136,20 @@ TEST(giving_up_keeps_a_hang_on_a_suspect_that_was_not_cleared)
     assert_int_equal(blame_give_up(&blame).kind, RULING_EXCUSED);
 }
 
+TEST(an_untried_hang_names_no_plan_that_may_only_have_been_stalled)
+{
+    for (int rival_waited = 1; rival_waited <= 30; rival_waited += 29) {
+        struct fault fault = {.kind = FAULT_HANG,
+                              .suspects = {suspect_in(1, PHASE_EXECUTE, 30),
+                                           suspect_in(2, PHASE_EXECUTE, rival_waited)},
+                              .suspect_count = 2};
+        fault.suspects[0].overdue = fault.suspects[0].calling = fault.suspects[0].plan_known = true;
+        struct blame blame = {0};
+        blame_fault(&blame, &fault);
+        assert_int_equal(blame_give_up(&blame).suspect.plan_known, rival_waited == 1);
+    }
+}
+
 TEST(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics)
 {
     struct conv_case conv = case_default(OP_DGRAD, DTYPE_F16, 2);
@@ -162,6 +176,7 @@ int main(void)
         cmocka_unit_test(a_worker_lost_without_a_job_leaves_the_inquiry_where_it_was),
         cmocka_unit_test(an_innocent_explanation_excuses_what_does_not_recur),
         cmocka_unit_test(giving_up_keeps_a_hang_on_a_suspect_that_was_not_cleared),
+        cmocka_unit_test(an_untried_hang_names_no_plan_that_may_only_have_been_stalled),
         cmocka_unit_test(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,190 @@
+"""Crashes, hangs and lost workers, with real workers on the host target."""
+
+import contextlib
+import os
+import resource
+import signal
+import sqlite3
+import time
+from pathlib import Path
+
+import pytest
+
+HOST = ("--target", "host")
+SPACE = ("op=fwd,dgrad", "c=2", "k=2", "in=5x5", "filter=2")
+FAULT_ROWS = "SELECT op, n, plan, status FROM results WHERE failed ORDER BY 1, 2"
+STATUS_COUNTS = "SELECT status, count(*) FROM results WHERE plan IN ('direct', 'gemm') GROUP BY 1"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def stat_of(pid):
+    """The fields after the name: state, parent, and so on. Empty once it is gone."""
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return []
+
+
+def workers_of(process):
+    """Its children that are running lanes."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        fields = stat_of(entry.name)
+        if fields[1:2] == [str(process.pid)] and int(fields[17]) > 2:
+            found.append(int(entry.name))
+    return found
+
+
+def has_devices(convfuzz):
+    with contextlib.suppress(sqlite3.Error):
+        return (convfuzz.folder / "convfuzz.db").exists() and convfuzz.sql("SELECT 1 FROM devices")
+    return False
+
+
+def is_gone(pid):
+    return stat_of(pid)[:1] in ([], ["Z"])
+
+
+@pytest.fixture
+def start(convfuzz):
+    """Starts a sweep in a process group of its own, and waits for its run to begin."""
+    started = []
+
+    def start_sweep(*args, devices=1):
+        process = convfuzz.start(
+            "sweep", *HOST, "--devices", f"0..{devices - 1}", *args, start_new_session=True
+        )
+        started.append(process)
+        wait_for(lambda: has_devices(convfuzz))
+        wait_for(lambda: len(workers_of(process)) == devices)
+        return process
+
+    yield start_sweep
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def test_exactly_the_injected_faults_are_blamed_on_four_devices(convfuzz):
+    convfuzz(
+        "sweep", *HOST, *SPACE, "n=1..24", "--devices", "0,1,2,3", "--timeout", "2s",
+        "--inject", "crash op=fwd plan=gemm n=3,4,17",
+        "--inject", "crash op=fwd plan=direct n=4,9",
+        "--inject", "hang op=dgrad plan=gemm n=6",
+        status=1,
+    )  # fmt: skip
+    assert sorted(convfuzz.sql(FAULT_ROWS)) == [
+        ("dgrad", 6, "gemm", "hang"),
+        ("fwd", 3, "gemm", "crash"),
+        ("fwd", 4, "direct", "crash"),
+        ("fwd", 4, "gemm", "crash"),
+        ("fwd", 9, "direct", "crash"),
+        ("fwd", 17, "gemm", "crash"),
+    ]
+    rows = convfuzz.sql("SELECT op, n, plan, status FROM results WHERE plan IN ('direct', 'gemm')")
+    assert len({row[:3] for row in rows}) == len(rows) == 2 * 24 * 2
+    for op, n, plan, status in rows:
+        quarantined = op == "dgrad" and (plan == "gemm" or n == 6)
+        assert status in ("pass", "crash", "hang") or (status == "skipped" and quarantined)
+    assert convfuzz.sql("SELECT DISTINCT confirmed FROM findings") == [(1,)]
+
+
+def test_a_family_that_keeps_crashing_is_quarantined(convfuzz):
+    result = convfuzz(
+        "sweep", *HOST, *SPACE, "n=1..20", "--inject", "crash op=fwd plan=gemm", status=1
+    )
+    assert "quarantined for this run: op=fwd family=gemm" in result.stderr
+    assert convfuzz.sql(
+        "SELECT op, plan, status, count(*) FROM results WHERE plan IN ('direct', 'gemm') "
+        "GROUP BY 1, 2, 3"
+    ) == [
+        ("dgrad", "direct", "pass", 20),
+        ("dgrad", "gemm", "pass", 20),
+        ("fwd", "direct", "pass", 20),
+        ("fwd", "gemm", "crash", 5),
+        ("fwd", "gemm", "skipped", 15),
+    ]
+
+
+def test_stop_on_hang_records_the_first_hang_unconfirmed(convfuzz):
+    convfuzz(
+        "sweep", *HOST, *SPACE, "n=1..20", "--timeout", "2s", "--stop-on-hang",
+        "--inject", "hang op=fwd plan=gemm n=2..",
+        status=1,
+    )  # fmt: skip
+    [(plan, status, detail)] = convfuzz.sql("SELECT plan, status, detail FROM results WHERE failed")
+    assert (plan, status) == ("gemm", "hang")
+    assert "in flight: gemm" in detail
+    assert convfuzz.sql("SELECT confirmed FROM findings") == [(0,)]
+    assert convfuzz.sql("SELECT count(*) FROM results WHERE op = 'fwd' AND n = 20") == [(0,)]
+
+
+def test_hung_workers_do_not_outlive_a_killed_supervisor(start):
+    process = start(*SPACE, "n=1..9", "--inject", "hang plan=gemm", "--timeout", "1h", devices=2)
+    workers = workers_of(process)
+    os.kill(workers[0], signal.SIGSTOP)  # so that it cannot notice the closed socket
+    process.kill()
+    wait_for(lambda: all(map(is_gone, workers)))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_every_process_is_not_a_crash(convfuzz, start, number):
+    process = start(*SPACE, "n=1..9", "--inject", "hang plan=gemm", "--timeout", "1h")
+    [worker] = workers_of(process)
+    os.kill(worker, number)
+    os.killpg(process.pid, number)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 128 + number
+    assert "in flight" not in errors
+    assert is_gone(worker)
+    assert convfuzz.sql(FAULT_ROWS) == []
+
+
+def test_a_worker_killed_from_outside_costs_no_result(convfuzz, start):
+    process = start(*SPACE, "n=1..40", "--inject", "slow plan=gemm")
+    os.kill(workers_of(process)[0], signal.SIGKILL)
+    _, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    assert "SIGKILL" in errors
+    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 2 * 40 * 2)]
+
+
+def test_a_device_without_a_worker_is_retired_and_the_other_finishes(convfuzz, start):
+    process = start(*SPACE, "n=1..60", "--inject", "slow plan=gemm", devices=2)
+    resource.prlimit(process.pid, resource.RLIMIT_NOFILE, (4, 4))  # no new worker can start
+    os.kill(workers_of(process)[0], signal.SIGKILL)
+    _, errors = process.communicate(timeout=120)
+    assert process.returncode == 3, errors
+    assert "was retired: cannot start a worker" in errors
+    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 2 * 60 * 2)]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--plans", "famly=gemm"), "--plans: "),
+        (("--skip", "status=wrong"), "not known before a trial runs"),
+        (("--inject", "crush n=1"), "crash"),
+        (("--inject", "crash n=x"), "--inject"),
+        (("--expect", "missing.txt"), "missing.txt"),
+        (("--cudnn", "."), "--cudnn has no use with --target host"),
+        (("--target", "cudnn", "--cudnn", "missing"), "No such file"),
+    ],
+)
+def test_bad_options_create_nothing(convfuzz, words, message):
+    result = convfuzz("sweep", *HOST, *SPACE, *words, status=2)
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert list(convfuzz.folder.iterdir()) == []
+
+
+def test_a_folder_without_cudnn_creates_nothing(convfuzz):
+    result = convfuzz("sweep", *SPACE, "--cudnn", ".", status=3)
+    assert "no cuDNN there" in result.stderr
+    assert list(convfuzz.folder.iterdir()) == []
