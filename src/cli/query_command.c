@@ -148,6 +148,8 @@ static struct store *open_subject(const char *path, struct question *question, s
         if (store) {
             question->request.run = run.id;
             run_free(&run);
+        } else if (space_looks_like_words(question->words.data)) {
+            error_prefix(error, "a rule goes after --where, in quotes; ");
         }
         return store;
     }

@@ -23,9 +23,10 @@ static bool check_path(const char *path, enum store_access access, struct error 
     if (stat(path, &status) != 0) {
         if (errno != ENOENT)
             return error_set(error, ERROR_INPUT, "%s: %s", path, strerror(errno));
+        bool unnamed = strcmp(path, STORE_DEFAULT_PATH) == 0;
         return access == STORE_CREATE ||
-               error_set(error, ERROR_INPUT,
-                         "%s: no such database; run a sweep first, or pass --db FILE", path);
+               error_set(error, ERROR_INPUT, "%s: no such database%s", path,
+                         unnamed ? "; run a sweep first, or pass --db FILE" : "");
     }
     if (!S_ISREG(status.st_mode))
         return error_set(error, ERROR_INPUT, "%s is not a convfuzz database: it is %s", path,
@@ -85,25 +86,24 @@ static bool is_ours_or_empty(struct store *store)
     return memcmp(header, "SQLite format 3", 16) == 0 && application == STORE_APPLICATION_ID;
 }
 
-static bool has_log(const struct store *store)
+/* -1 if there is no write-ahead log. */
+static int64_t log_bytes(const struct store *store)
 {
     struct stat status;
     const char *log = sqlite3_filename_wal(sqlite3_db_filename(store->db, "main"));
-    return stat(log, &status) == 0 && status.st_size > 0;
+    return stat(log, &status) == 0 ? status.st_size : -1;
 }
 
-/* Reading a WAL database makes two files beside it. Where that cannot be done (read-only media,
- * a full disk) and there is no log, nobody is writing and the file alone is the database. */
-static void read_without_side_files(struct store *store)
+/* Reading a WAL database makes two files beside it, which a full disk or a read-only folder
+ * prevents. And a reader who may not write the database could not remove them, which would lock
+ * its owner out. With no log nobody is writing, so the file alone will do. */
+static bool must_read_file_alone(struct store *store)
 {
-    if (sqlite3_exec(store->db, "PRAGMA user_version", NULL, NULL, NULL) == SQLITE_OK)
-        return;
-    int code = sqlite3_errcode(store->db);
-    if ((code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR) &&
-        !has_log(store)) {
-        close_connection(store);
-        open_connection(store, SQLITE_OPEN_READONLY, "?immutable=1");
-    }
+    if (sqlite3_db_readonly(store->db, "main") && log_bytes(store) < 0)
+        return true;
+    int code = sqlite3_exec(store->db, "PRAGMA user_version", NULL, NULL, NULL);
+    return (code == SQLITE_READONLY || code == SQLITE_CANTOPEN || code == SQLITE_IOERR) &&
+           log_bytes(store) <= 0;
 }
 
 /* After the schema is made, so that the header in the file itself marks it as ours. */
@@ -139,8 +139,10 @@ struct store *store_open(const char *path, enum store_access access, struct erro
         error_set(error, ERROR_INPUT, "%s is not a convfuzz database; it was left as it is", path);
         sql_fail_with(store, error);
     }
-    if (!store->failed && access == STORE_READ)
-        read_without_side_files(store);
+    if (!store->failed && access == STORE_READ && must_read_file_alone(store)) {
+        close_connection(store);
+        open_connection(store, SQLITE_OPEN_READONLY, "?immutable=1");
+    }
     migration_apply(store, embedded_files);
     sql_script(store, SETTINGS);
     if (access != STORE_READ)

@@ -64,7 +64,9 @@ def run(build: Path, folder: Path, cases: int) -> bool:
 
     print(f"{trials:,} trials in {cases:,} cases, {len(json.loads(findings.output))} findings")
     print(f"{trials / write.seconds:,.0f} trials/s; {trials / write.cpu_seconds:,.0f} a CPU second")
-    print(f"{size / trials:.1f} bytes a trial; pruned, {database.stat().st_size / cases:.0f} a case")
+    print(
+        f"{size / trials:.1f} bytes a trial; pruned, {database.stat().st_size / cases:.0f} a case"
+    )
     return (
         trials / write.seconds >= 200_000
         and size / trials <= 48

@@ -95,13 +95,12 @@ static void measure(struct trial *trial, const struct conv_case *conv, struct ra
 static struct trial make_trial(const struct filler *filler, const struct job *job, int position,
                                struct random *random)
 {
-    struct plan plan = {.reach = (enum reach)MIN((position - LEGACY_PLANS + 3) / 4, REACH_EXPLICIT),
-                        .build = job->selection.build};
+    struct plan plan = {.reach = REACH_EXPLICIT, .build = job->selection.build};
     if (position < LEGACY_PLANS) {
-        plan.reach = REACH_EXPLICIT;
         snprintf(plan.name, sizeof plan.name, "algo%d%s", position / 2,
                  position % 2 ? "_tensor" : "");
     } else {
+        plan.reach = (enum reach)MIN((position - LEGACY_PLANS + 3) / 4, REACH_EXPLICIT);
         snprintf(plan.name, sizeof plan.name, "eng%d_k2=%d", position,
                  (int)random_below(random, 40));
     }
