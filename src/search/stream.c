@@ -101,6 +101,8 @@ bool stream_ended(const struct stream *stream)
         return (size_t)stream->steps >= stream->source->covering.rows.count;
     case GENERATOR_NEIGHBOURS:
         return (size_t)stream->steps >= stream->waiting.cases.count;
+    case GENERATOR_LARGE:
+        return stream->source->for_host || stream->misses >= MISSES_MAX;
     default:
         return stream->misses >= MISSES_MAX;
     }

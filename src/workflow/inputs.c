@@ -187,7 +187,7 @@ static bool cannot_open(const char *path, int cause, struct error *error)
         return error_set(error, ERROR_INPUT, "cannot read %s: %s", path, strerror(cause));
     int unused = 0;
     vocabulary_parse(&preset_vocabulary, path, &unused, error);
-    return error_prefix(error, "no file is named '%s'; ", excerpt_of(path).text);
+    return error_prefix(error, "no such file, and ");
 }
 
 /* A file hides a preset of its name, but a folder, such as a project's models/, does not. */

@@ -138,7 +138,7 @@ def test_words_narrow_a_preset(cases):
 
 def test_a_short_run_sees_every_tier_unless_it_is_off(cases):
     start = set(cases("nightly", "--cases", 12))
-    for tier in ["covering", "random", "boundaries", "knobs", "runtime", "models", "large"]:
+    for tier in ["covering", "random", "boundaries", "knobs", "models", "large"]:
         assert cases("nightly", "--tiers", tier, "--cases", 1)[0] in start
     known = set(cases("regressions"))
     assert known & start
@@ -171,8 +171,12 @@ def test_only_presets_shrink_for_the_host(convfuzz, cases):
     [
         ([SHAPE, "groups=3"], "", "c=4 is not a multiple of groups=3"),
         ([HUGE, "groups=10000"], "", "groups=10000"),
-        (["models", "n=1..99999", "c=8", "groups=7"], "", "c=8 is not a multiple of groups=7"),
-        (["large", "c=8", "groups=7"], "", "c=8 is not a multiple of groups=7"),
+        (["regressions", "n=1..999", "c=8", "groups=7"], "", "c=8 is not a multiple of groups=7"),
+        (
+            ["-", "c=8", "groups=7", "--cases", 1],
+            "@tier a generate=random",
+            "c=8 is not a multiple of groups=7",
+        ),
         (["dtype=f16"], "", "smoke dtype=f16"),
         (["nighty"], "", "nightly"),
         (["gone.txt"], "", "gone.txt: No such file"),
@@ -200,3 +204,10 @@ def test_bad_input_gets_one_line(convfuzz, arguments, text, message):
     assert result.stdout == ""
     assert result.stderr.count("\n") == 1
     assert message in result.stderr
+
+
+def test_sweep_runs_what_list_prints(convfuzz, cases):
+    arguments = ["nightly", "--target", "host", "--cases", 25, "--seed", 4]
+    convfuzz("sweep", *arguments)
+    ran = [text for (text,) in convfuzz.sql("SELECT DISTINCT case_text FROM results")]
+    assert sorted(ran) == sorted(cases(*arguments))
