@@ -201,6 +201,8 @@ static void observe(struct sitting *sitting, double now)
     }
     for (enum build build = 0; build < BUILD_COUNT; build++)
         state->cases[build] = feed_cases(sitting->feed, build);
+    if (sitting->rig->options.pool.target == TARGET_HOST) /* whose runtime jobs are all empty */
+        state->cases[BUILD_RUNTIME] = -1;
 }
 
 static void save_place(struct sitting *sitting)

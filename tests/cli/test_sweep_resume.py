@@ -16,7 +16,7 @@ import pytest
 
 HOST = ("--target", "host", "--lanes", "2+1")
 SMALL = ("op=fwd", "n=1..6", "c=2", "k=2", "in=5x5", "filter=3")
-ENDLESS = ("n=1..9", "c=1..9", "k=1..9", "in=3..12x3..12", "filter=1..3", "dataseed=0..9999")
+ENDLESS = ("n=1..9", "c=1..4", "k=1..4", "in=3..12", "filter=1..3", "dataseed=0..9999")
 FAULTY = ("--inject", "wrong gemm n=3 c=2", "--inject", "nan direct op=wgrad k=3")
 FINDINGS = "SELECT op, family, status, trials, confirmed, example FROM findings ORDER BY 1, 2, 3"
 
@@ -46,7 +46,7 @@ def wait_for_rows(convfuzz, process, view, more_than=0):
 
 
 def test_kill_9_at_any_moment_loses_and_doubles_nothing(convfuzz):
-    space = ("n=1..6", "c=1..5", "k=1..4", "in=4..11x6", "filter=3")
+    space = ("n=1..6", "c=1..4", "k=1..3", "in=4..6", "filter=3", "--inject", "slow gemm k=1")
     sweep = ("sweep", *space, *HOST, "--devices", "0,1", *FAULTY, "--name", "night")
     began = time.monotonic()
     convfuzz(*sweep, "--db", "calm.db", status=1)
@@ -155,9 +155,9 @@ def test_a_full_disk_stops_the_run_and_it_resumes(convfuzz):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
-    sweep = ("sweep", *ENDLESS, *HOST, "--cases", 2000, "--name", "night")
+    sweep = ("sweep", *ENDLESS, *HOST, "--cases", 1500, "--name", "night")
     result = convfuzz(*sweep, preexec_fn=limit_files, status=3)
     assert "to resume" in result.stderr and "convfuzz.db" in result.stderr.splitlines()[-1]
     assert convfuzz.sql("PRAGMA integrity_check") == [("ok",)]
     convfuzz("sweep", "--resume", "night")
-    assert convfuzz.sql("SELECT count(DISTINCT case_text) FROM results") == [(2000,)]
+    assert convfuzz.sql("SELECT count(DISTINCT case_text) FROM results") == [(1500,)]

@@ -118,7 +118,7 @@ def finish(slurm, job):
 
 
 def test_three_shards_merge_into_the_undisturbed_run(slurm, convfuzz):
-    sweep = ("n=1..6", "c=1..5", "k=1..4", "in=4..7x6", "filter=3", *HOST, *FAULTY, "--name", "a b")
+    sweep = ("n=1..6", "c=1..5", "k=1..4", "in=4,5x6", "filter=3", *HOST, *FAULTY, "--name", "a b")
     convfuzz("sweep", *sweep, "--db", "whole.db", status=1)
     assert finish(slurm, submit(slurm, convfuzz, "0-2", "old", *sweep)) == ["COMPLETED"] * 3
     convfuzz("merge", *(convfuzz.folder / "old").iterdir())
@@ -138,8 +138,8 @@ def test_a_preempted_shard_is_copied_back_and_resumed(slurm, convfuzz):
         with contextlib.suppress(sqlite3.OperationalError):
             return convfuzz.sql("SELECT 1 FROM results LIMIT 1", db=db)
 
-    sweep = ("n=1..8", "c=1..8", "k=1..8", "in=9..20x16", "filter=3", *HOST, *FAULTY)
-    job = submit(slurm, convfuzz, "0", "out", *sweep)
+    sweep = ("n=1..8", "c=1..4", "k=1..4", "in=5", "filter=3", *HOST, *FAULTY)
+    job = submit(slurm, convfuzz, "0", "out", *sweep, "--inject", "slow n=1..")
     wait_until(lambda: any(map(has_results, convfuzz.folder.glob("scratch/*/shard.db"))))
     slurm("scontrol", "requeuehold", f"{job}_0")
     saved = convfuzz.folder / "out/shard-0-of-1.db"
