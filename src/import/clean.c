@@ -7,12 +7,11 @@
 
 enum { LINE_PIECE_MAX = 64 * 1024, ESCAPE = 0x1b };
 
-static const struct {
-    const char *name;
-    char character;
-} entities[] = {
-    {"&gt;", '>'},   {"&lt;", '<'},    {"&amp;", '&'},   {"&quot;", '"'}, {"&#34;", '"'},
-    {"&#39;", '\''}, {"&#x27;", '\''}, {"&apos;", '\''}, {"&nbsp;", ' '}, {"&#160;", ' '},
+static const char *const markup[][2] = {
+    {"&gt;", ">"},   {"&lt;", "<"},    {"&amp;", "&"},   {"&quot;", "\""}, {"&#34;", "\""},
+    {"&#39;", "'"},  {"&#x27;", "'"},  {"&apos;", "'"},  {"&nbsp;", " "},  {"&#160;", " "},
+    {"<br>", "\n"},  {"<br/>", "\n"},  {"<br />", "\n"}, {"<pre>", "`"},   {"</pre>", "`"},
+    {"<code>", "`"}, {"</code>", "`"},
 };
 
 /* What editors and web pages put for ASCII; 0 where they put it for nothing. */
@@ -37,7 +36,8 @@ static bool has_escaped_lines(const char *line)
     return count == 3;
 }
 
-/* Each of these three reads one escape at `at`, appends what it stands for and returns its end. */
+/* Each of these three reads one escape at `at`, appends anything it stands for and returns its end.
+ */
 static const char *undo_backslash(const char *at, bool escaped_lines, struct text *plain)
 {
     const char *next = at + strspn(at, "\\");
@@ -51,16 +51,16 @@ static const char *undo_backslash(const char *at, bool escaped_lines, struct tex
     return next;
 }
 
-static const char *undo_entity(const char *at, struct text *plain)
+static const char *undo_markup(const char *at, struct text *plain)
 {
-    for (size_t i = 0; i < COUNT_OF(entities); i++) {
-        size_t length = strlen(entities[i].name);
-        if (strncmp(at, entities[i].name, length) == 0) {
-            text_append_bytes(plain, &entities[i].character, 1);
+    for (size_t i = 0; i < COUNT_OF(markup); i++) {
+        size_t length = strlen(markup[i][0]);
+        if (strncmp(at, markup[i][0], length) == 0) {
+            text_append(plain, markup[i][1]);
             return at + length;
         }
     }
-    text_append(plain, "&");
+    text_append_bytes(plain, at, 1);
     return at + 1;
 }
 
@@ -76,14 +76,14 @@ static void undo_escapes(const char *line, struct text *plain)
 {
     bool escaped_lines = has_escaped_lines(line);
     for (const char *at = line;;) {
-        size_t length = strcspn(at, "\\&\x1b");
+        size_t length = strcspn(at, "\\&<\x1b");
         text_append_bytes(plain, at, length);
         at += length;
         if (!*at)
             return;
-        at = *at == '\\'  ? undo_backslash(at, escaped_lines, plain)
-             : *at == '&' ? undo_entity(at, plain)
-                          : undo_color(at);
+        at = *at == '\\'     ? undo_backslash(at, escaped_lines, plain)
+             : *at != ESCAPE ? undo_markup(at, plain)
+                             : undo_color(at);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Undoes what happens to text between a terminal and a bug report.
  *
  * Bytes go in, in pieces of any size; plain ASCII lines come out, without colours, escapes,
- * HTML entities or the prefixes of loggers and quoters. A line's `#` marks stay, since only
+ * HTML or the prefixes of loggers and quoters. A line's `#` marks stay, since only
  * the reader of Python can tell a quotation from a comment. */
 #pragma once
 

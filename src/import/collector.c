@@ -190,13 +190,15 @@ size_t collector_add(struct collector *collector, const struct draft *draft, con
     return number;
 }
 
-/* Whether each of the words of `part`, its op aside, is among those of `whole`. */
+/* Whether each of the words of `part`, but for what may have been assumed, is among those of
+ * `whole`. */
 static bool words_within(const char *part, const char *whole)
 {
     for (const char *word = strchr(part, ' '); word; word = strchr(word + 1, ' ')) {
         size_t length = 1 + strcspn(word + 1, " ");
         const char *found = memmem(whole, strlen(whole), word, length);
-        bool assumable = strncmp(word, " layout=", strlen(" layout=")) == 0;
+        struct span key = span_before((struct span){word + 1, word + length}, "=");
+        bool assumable = span_equals(key, "dtype") || span_equals(key, "layout");
         if (!assumable && (!found || (found[length] != ' ' && found[length] != '\0')))
             return false;
     }

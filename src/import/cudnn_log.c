@@ -358,7 +358,12 @@ static void read_record(struct window *window, const char *mark)
     if (!*report->gpu)
         span_copy(span_before(span_after(field(record.body, "deviceName"), "\""), "\""),
                   report->gpu, sizeof report->gpu);
+    /* Squeezed, its fields are whole even where a terminal wrapped them. */
+    struct text squeezed = {0};
+    span_squeeze(record.body, &squeezed);
+    record.body = span_of(&squeezed);
     read_call(&record);
+    text_free(&squeezed);
     /* Its warnings name statuses that are not the report's. Where it is cut off, though, what
      * follows may be another format's. */
     if (span_length(closing))

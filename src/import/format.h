@@ -39,6 +39,9 @@ struct window {
 /* Moves `*mark`, which starts as NULL, to the next fresh occurrence of `key`. */
 bool window_next(const struct window *window, const char *key, const char **mark);
 
+/* Where a terminal's line break splits `key`, moves the break before it. */
+void window_mend(struct window *window, const char *key);
+
 /* Up to `length` characters from `mark` on, or before it. */
 struct span window_from(const struct window *window, const char *mark, size_t length);
 struct span window_before(const struct window *window, const char *mark, size_t length);

@@ -9,6 +9,8 @@
 
 enum { JSON_DEPTH_MAX = 32, CONTEXT_MAX = 16 * 1024 };
 
+static const char nodes_mark[] = "\"nodes\"";
+
 static const struct {
     const char *tag, *operation;
 } passes[OP_COUNT] = {
@@ -213,9 +215,10 @@ static const char *find_opening(struct span before)
 
 void frontend_json_read(struct window *window)
 {
-    for (const char *mark = NULL; window_next(window, "\"nodes\"", &mark);) {
+    window_mend(window, nodes_mark);
+    for (const char *mark = NULL; window_next(window, nodes_mark, &mark);) {
         struct span rest = window_from(window, mark, WINDOW_MARGIN - CONTEXT_MAX);
-        rest.end = span_before((struct span){mark + 1, rest.end}, "\"nodes\"").end;
+        rest.end = span_before((struct span){mark + 1, rest.end}, nodes_mark).end;
         if (!span_has(rest, "\"tag\"") && !span_has(rest, "\"CONV_"))
             continue;
         const char *opening = find_opening(window_before(window, mark, CONTEXT_MAX));

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOW_FRESH = 1024 * 1024, FEED_PIECE = 64 * 1024 };
+enum { WINDOW_FRESH = 1024 * 1024, FEED_PIECE = 64 * 1024, MARK_MAX = 256 };
 
 /* In this order, since the log and the dump hide what would mislead the later ones. */
 static void (*const formats[])(struct window *) = {
@@ -25,9 +25,27 @@ bool window_next(const struct window *window, const char *key, const char **mark
 {
     const char *text = text_string(&window->text);
     size_t start = *mark ? (size_t)(*mark - text) + 1 : window->fresh_start;
-    size_t end = MIN(window->fresh_end + strlen(key) - 1, window->text.length);
-    *mark = start < end ? memmem(text + start, end - start, key, strlen(key)) : NULL;
-    return *mark != NULL;
+    size_t end = MIN(window->fresh_end + MARK_MAX, window->text.length);
+    *mark = span_find((struct span){text + start, text + end}, key).at;
+    return *mark && *mark < text + window->fresh_end;
+}
+
+void window_mend(struct window *window, const char *key)
+{
+    size_t length = strlen(key);
+    char *text = window->text.data;
+    for (char *at = text + window->fresh_start; (at = strchr(at, '\n')); at++) {
+        if (at == text || !strchr(key, at[-1]))
+            continue;
+        for (size_t before = 1; before < length && before <= (size_t)(at - text); before++) {
+            if (memcmp(at - before, key, before) == 0 &&
+                strncmp(at + 1, key + before, length - before) == 0) {
+                memmove(at - before + 1, at - before, before);
+                *(at - before) = '\n';
+                break;
+            }
+        }
+    }
 }
 
 struct span window_from(const struct window *window, const char *mark, size_t length)

@@ -133,7 +133,7 @@ static void read_parameters(struct span parameters, struct draft *draft)
         draft->layout = LAYOUT_NCHW;
 }
 
-/* An address that is shorter than the one before it was cut off. */
+/* Addresses of different lengths were cut off or wrapped. */
 static void read_pointers(struct span dump, struct draft *draft)
 {
     static const char *const names[] = {"input:", "output:", "weight:"};
@@ -144,14 +144,12 @@ static void read_pointers(struct span dump, struct draft *draft)
         uint64_t address;
         int digits;
         rest = span_after(rest, names[i]);
-        if (!span_take_hexadecimal(&rest, &address, &digits) || digits < previous)
+        if (!span_take_hexadecimal(&rest, &address, &digits) || (i && digits != previous))
             return;
         addresses |= address;
         previous = digits;
     }
-    /* Odd addresses come of a wrapped line: no element is that small. */
-    if (addresses % 2 == 0)
-        draft_see_pointer(draft, addresses);
+    draft_see_pointer(draft, addresses);
 }
 
 static void read_pass(struct span dump, struct draft *draft)
@@ -172,9 +170,9 @@ static void read_pass(struct span dump, struct draft *draft)
 static struct span find_snippet(const struct window *window, const char *mark)
 {
     struct span snippet = {mark, mark};
-    for (struct span rest = window_before(window, mark, SNIPPET_MAX);
-         (rest = span_after(rest, snippet_start)).at;)
-        snippet.at = rest.at - strlen(snippet_start);
+    for (struct span rest = window_before(window, mark, SNIPPET_MAX); span_has(rest, snippet_start);
+         rest = span_after(rest, snippet_start))
+        snippet.at = span_find(rest, snippet_start).at;
     return span_has(snippet, "net = torch.nn.Conv") ? snippet : (struct span){mark, mark};
 }
 
@@ -215,9 +213,8 @@ static void hide_marks(struct window *window, struct span dump)
 {
     for (size_t i = 0; i < COUNT_OF(openings) + OP_COUNT; i++) {
         const char *key = i < OP_COUNT ? pass_lines[i] : openings[i - OP_COUNT];
-        struct span rest = span_after(dump, key);
-        if (rest.at)
-            window_blank(window, (struct span){rest.at - strlen(key), rest.at});
+        if (span_has(dump, key))
+            window_blank(window, span_find(dump, key));
     }
 }
 

@@ -57,7 +57,7 @@ static struct value *find_only_input(struct python *python, const struct value *
     struct value *input = NULL;
     for (size_t i = 0; i < python->definitions.count; i++) {
         const struct value *other = python->definitions.items[i];
-        if (other->kind == KIND_LAYER && other != layer)
+        if (other->kind == KIND_LAYER && !span_same(other->owner->text, layer->owner->text))
             return NULL;
     }
     for (const struct binding *name = python->scope->members; name; name = name->next) {
@@ -90,9 +90,9 @@ static void follow(struct python *python)
     }
     for (size_t i = 0; i < python->definitions.count && python->budget > 0; i++) {
         struct value *layer = python->definitions.items[i];
-        if (layer->kind != KIND_LAYER || layer->used || !quiet)
+        if (layer->kind != KIND_LAYER || layer->used)
             continue;
-        struct value *input = python->uses.count ? NULL : find_only_input(python, layer);
+        struct value *input = quiet ? find_only_input(python, layer) : NULL;
         python->assumptions =
             usual | (input ? 1U << ASSUMED_PAIRING | 1U << ASSUMED_ALL_PASSES : 0);
         call_with(python, layer, input, layer->text);
@@ -169,6 +169,7 @@ void pytorch_script_read(struct window *window)
     }
     if (!first)
         return;
+    window->collector.report.recognized = true;
     struct span script = {window_before(window, first, SCRIPT_REACH).at,
                           window_from(window, last, SCRIPT_REACH).end};
     const char *line = memrchr(script.at, '\n', (size_t)(first - script.at));

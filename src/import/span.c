@@ -21,6 +21,12 @@ bool span_equals(struct span span, const char *string)
     return span.at && strncmp(span.at, string, length) == 0 && string[length] == '\0';
 }
 
+bool span_same(struct span a, struct span b)
+{
+    size_t length = span_length(a);
+    return length == span_length(b) && (length == 0 || memcmp(a.at, b.at, length) == 0);
+}
+
 bool span_copy(struct span span, char *buffer, size_t size)
 {
     size_t length = MIN(span_length(span), size - 1);
@@ -30,36 +36,55 @@ bool span_copy(struct span span, char *buffer, size_t size)
     return length == span_length(span);
 }
 
-static const char *find(struct span span, const char *key)
+static bool is_filler(char character)
 {
-    return span.at ? memmem(span.at, span_length(span), key, strlen(key)) : NULL;
+    return character == ' ' || character == '\n' || character == '\t' || character == '#';
+}
+
+/* The end of `key` if it is at `at`, or NULL. */
+static const char *match(const char *at, const char *end, const char *key)
+{
+    for (; *key; key++) {
+        if (*key != ' ' && (at == end || *at++ != *key))
+            return NULL;
+        while (*key == ' ' && at < end && is_filler(*at))
+            at++;
+    }
+    return at;
+}
+
+struct span span_find(struct span span, const char *key)
+{
+    size_t word = strcspn(key, " ");
+    while (span.at && (span.at = memmem(span.at, span_length(span), key, word))) {
+        const char *end = match(span.at + word, span.end, key + word);
+        if (end)
+            return (struct span){span.at, end};
+        span.at++;
+    }
+    return (struct span){0};
 }
 
 struct span span_after(struct span span, const char *key)
 {
-    const char *found = find(span, key);
-    return found ? (struct span){found + strlen(key), span.end} : (struct span){0};
+    struct span found = span_find(span, key);
+    return found.at ? (struct span){found.end, span.end} : found;
 }
 
 struct span span_before(struct span span, const char *key)
 {
-    const char *found = find(span, key);
-    return found ? (struct span){span.at, found} : span;
+    struct span found = span_find(span, key);
+    return found.at ? (struct span){span.at, found.at} : span;
 }
 
 bool span_has(struct span span, const char *key)
 {
-    return find(span, key) != NULL;
+    return span_find(span, key).at != NULL;
 }
 
 struct span span_limit(struct span span, size_t length)
 {
     return span_length(span) > length ? (struct span){span.at, span.at + length} : span;
-}
-
-static bool is_filler(char character)
-{
-    return character == ' ' || character == '\n' || character == '\t' || character == '#';
 }
 
 void span_squeeze(struct span span, struct text *output)

@@ -26,9 +26,12 @@ struct numbers {
 struct span span_of(const struct text *text);
 size_t span_length(struct span span);
 bool span_equals(struct span span, const char *string);
+bool span_same(struct span a, struct span b);
 bool span_copy(struct span span, char *buffer, size_t size); /* returns whether it fitted */
 
-/* What follows, or precedes, the first `key`. Without the key, span_before gives it all. */
+/* The first `key`, what follows it, or what precedes it; without the key, span_before gives it
+ * all. A space within a key matches any spaces and line breaks. */
+struct span span_find(struct span span, const char *key);
 struct span span_after(struct span span, const char *key);
 struct span span_before(struct span span, const char *key);
 bool span_has(struct span span, const char *key);

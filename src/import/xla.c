@@ -70,11 +70,13 @@ static bool is_name_character(char character)
 /* Remembers `%name = SHAPE`, for calls that only name their operands. */
 static void read_definition(struct window *window, const char *equals)
 {
-    struct span value = window_from(window, equals + strlen(" = "), 128);
+    struct span value = window_from(window, equals + 1, 128);
     struct xla_shape shape;
     if (!take_shape(&value, &shape) || shape.size.count < 3)
         return;
     struct span before = window_before(window, equals, 128);
+    while (equals > before.at && isspace((unsigned char)equals[-1]))
+        equals--;
     const char *name = equals;
     while (name > before.at && is_name_character(name[-1]))
         name--;
@@ -361,13 +363,14 @@ static void read_call(struct window *window, const char *mark)
 
 void xla_read(struct window *window)
 {
+    window_mend(window, call_mark);
     const char *definition = NULL;
-    bool defined = window_next(window, " = ", &definition);
+    bool defined = window_next(window, "=", &definition);
     const char *mark = NULL;
     for (bool called = true; called;) {
         called = window_next(window, call_mark, &mark);
         for (; defined && (!called || definition < mark);
-             defined = window_next(window, " = ", &definition))
+             defined = window_next(window, "=", &definition))
             read_definition(window, definition);
         if (called)
             read_call(window, mark);

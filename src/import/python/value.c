@@ -116,12 +116,6 @@ struct value *value_blame(struct python *python, struct value *a, struct value *
     return b && b->kind == KIND_UNKNOWN ? b : value_new(python, KIND_UNKNOWN, text);
 }
 
-static bool same_text(struct span a, struct span b)
-{
-    size_t length = span_length(a);
-    return length == span_length(b) && (length == 0 || memcmp(a.at, b.at, length) == 0);
-}
-
 int value_truth(const struct value *value)
 {
     if (value->kind == KIND_NONE)
@@ -140,9 +134,9 @@ static int scalars_equal(const struct value *a, const struct value *b)
     if (a->kind == KIND_INTEGER && b->kind == KIND_INTEGER)
         return a->integer == b->integer;
     if (a->kind == KIND_STRING && b->kind == KIND_STRING)
-        return same_text(a->text, b->text);
+        return span_same(a->text, b->text);
     /* Two names may be aliases, as `half` and `float16` are. */
-    return a->kind == KIND_TORCH && b->kind == KIND_TORCH && same_text(a->text, b->text) ? 1 : -1;
+    return a->kind == KIND_TORCH && b->kind == KIND_TORCH && span_same(a->text, b->text) ? 1 : -1;
 }
 
 int value_equal(const struct value *a, const struct value *b)
@@ -174,7 +168,7 @@ struct value *value_merge(struct python *python, struct value *a, struct value *
     }
     if (!merged.culprit.at)
         merged.culprit = name_span(culprit);
-    if (!same_text(other->type.name, merged.type.name))
+    if (!span_same(other->type.name, merged.type.name))
         merged.type = (struct element_type){TYPING_UNKNOWN, name_span(culprit)};
     if (other->device != merged.device)
         merged.device = DEVICE_UNKNOWN;
@@ -185,7 +179,7 @@ static struct binding *binding_find(struct python *python, const struct value *h
                                     struct span name)
 {
     struct binding *binding = holder->members;
-    for (; binding && !same_text(binding->name, name); binding = binding->next)
+    for (; binding && !span_same(binding->name, name); binding = binding->next)
         python->budget--;
     return binding;
 }
