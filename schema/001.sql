@@ -247,6 +247,17 @@ CREATE TABLE _reach (
 ) WITHOUT ROWID;
 INSERT INTO _reach VALUES ('default', 0), ('heuristic', 1), ('fallback', 2), ('explicit', 3);
 
+-- The proportions of a typical database. Without them the planner does not know that a case
+-- has many trials, and tests a condition on cases once for every trial.
+ANALYZE sqlite_schema;
+INSERT INTO sqlite_stat1 VALUES
+    ('_case', '_case_by_hash', '1000000 100000 1'),
+    ('_job', '_job', '2000000 2 1 1'),
+    ('_job', '_job_pending', '1000 2 1 1'),
+    ('_trial', '_trial', '35000000 35 1 1'),
+    ('_trial', '_trial_by_finding', '50000 200');
+ANALYZE sqlite_schema;
+
 CREATE VIEW _cases AS
 SELECT c.id, c.run, c.hash,
        'op=' || op || ' dtype=' || dtype || ' n=' || n || ' c=' || c || ' k=' || k
@@ -299,7 +310,7 @@ SELECT run, device, case_text, op, dtype, rank, n, c, k, "groups", "in", "filter
        dilation, layout, wlayout, ylayout, xgap, ygap, align, compute, mode, alpha, beta, data,
        dataseed, plan, family, build, reach, status, failed, expected, finding, error_code,
        max_abs_err, max_rel_err, error_bound, tensor_bytes, workspace_bytes, extra_bytes,
-       time_us, spread_us, detail
+       time_us, spread_us, detail, hash AS case_hash
 FROM _cases c JOIN _trials t ON t.case_id = c.id;
 
 CREATE VIEW counts AS

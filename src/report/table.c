@@ -3,7 +3,6 @@
 #include "base/interner.h"
 #include "report/glyph.h"
 #include "report/grid.h"
-#include "spec/vocabulary.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -24,17 +23,6 @@ struct table {
     struct interner json_keys; /* by column, each quoted */
     struct text scratch;
 };
-
-bool table_parse_format(const char *name, enum table_format *format, struct error *error)
-{
-    static const char *const names[] = {"table", "csv", "json"};
-    static const struct vocabulary formats = {"format", names, TABLE_FORMAT_COUNT, NULL};
-    int value;
-    if (!vocabulary_parse(&formats, name, &value, error))
-        return false;
-    *format = (enum table_format)value;
-    return true;
-}
 
 void terminal_append_safe(struct text *text, const char *string)
 {

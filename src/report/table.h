@@ -4,16 +4,12 @@
  * it takes the widths of its columns. */
 #pragma once
 
-#include "base/error.h"
 #include "base/text.h"
 
 #include <stdint.h>
 #include <stdio.h>
 
-enum table_format { TABLE_ALIGNED, TABLE_CSV, TABLE_JSON, TABLE_FORMAT_COUNT };
-
-/* Takes "table", "csv" or "json". */
-bool table_parse_format(const char *name, enum table_format *format, struct error *error);
+enum table_format { TABLE_ALIGNED, TABLE_CSV, TABLE_JSON };
 
 /* Appends `string` with control characters, direction overrides and bytes that are not UTF-8
  * spelled out (\n, \x1b), so that it cannot act on a terminal. */

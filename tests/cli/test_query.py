@@ -108,7 +108,7 @@ def test_coverage_shows_what_was_not_reached(ask):
 
 
 def test_history_takes_a_case_as_people_type_it(ask):
-    words = "OP=wgrad dtype=half c=4 k=4 in=8x8 kernel=3".split()
+    words = ["OP=wgrad", "dtype=half", "c=4", "k=4", "in=8x8", "kernel=3"]
     rows = ask("history", *words, "--where", "reach=default")
     assert pick(rows, "name", "status") == [("before", "pass"), ("after", "overrun")]
     assert len(ask("history", *words[1:])) == 3 * 2 * 2
@@ -173,6 +173,20 @@ def test_sql_as_people_write_it(ask):
     assert ask("select", "1", "as", "a; -- a comment") == [{"a": 1}]
     assert ask("PRAGMA user_version") == [{"user_version": 1}]
     assert ask("SELECT x'00ff' AS b, NULL AS n") == [{"b": "00ff", "n": None}]
+
+
+@pytest.mark.parametrize(
+    ("condition", "start"),
+    [
+        ("failed", "_trial_by_finding"),
+        ("run = 1 AND finding = 1", "_trial_by_finding"),
+        ("case_text = 'x'", "SCAN c"),
+        ("run = 1 AND n = 3", " c"),
+    ],
+)
+def test_common_questions_do_not_read_every_trial(ask, convfuzz, condition, start):
+    plan = convfuzz.sql(f"EXPLAIN QUERY PLAN SELECT * FROM results WHERE {condition}")
+    assert start in plan[0][-1]
 
 
 def test_the_manual_names_every_column(ask):

@@ -1,6 +1,6 @@
 """The database under kills, full disks and company; merge and prune.
 
-Most runs come from tests/tools/fill_store.c, which writes GPU-like trials through the real recorder.
+Most runs come from tests/tools/fill_store.c, which feeds GPU-like trials to the real recorder.
 """
 
 import contextlib
