@@ -44,12 +44,16 @@ static int run_merge(const struct arguments *arguments, struct error *error)
     if (!merge_databases(option_string(arguments, "db"), arguments->words.items,
                          arguments->words.count, &merged, error))
         status = (int)error->kind;
+    size_t partial = 0;
     for (size_t i = 0; i < merged.count; i++) {
+        partial += merged.items[i].run.missing_shards.count > 0;
         print_run(&merged.items[i]);
         fflush(stdout);
         if (!check_whole(&merged.items[i]) && status == EXIT_CLEAN)
             status = ERROR_UNABLE;
     }
+    if (partial > 1)
+        terminal_note("shards join only if they have the same name, space, seed and options");
     merged_run_list_free(&merged);
     return status;
 }

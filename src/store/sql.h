@@ -69,8 +69,8 @@ bool sql_commit(struct store *store, struct error *error);
 /* Commits and begins again, letting other writers in. For work that takes long. */
 void sql_yield(struct store *store);
 
-/* SQLite's busy handler: sleeps a little, and says whether to try again. */
-int sql_wait(void *store, int attempts);
+/* SQLite's busy handler, whose context is the store: sleeps a little, and says whether to try again. */
+int sql_wait(void *context, int attempts);
 
 /* True if nothing has failed; else fills `error`. */
 bool sql_check(const struct store *store, struct error *error);

@@ -249,6 +249,13 @@ def test_a_shard_that_does_not_belong_stops_everything(convfuzz, odd, complaint)
         convfuzz("merge", "0.db", status=3)
 
 
+def test_shards_of_different_sweeps_do_not_join(convfuzz):
+    for shard in range(2):
+        fill(convfuzz, f"{shard}.db", cases=4, shard=shard, shards=2, key=f"seed {shard}")
+    assert "shards join only if" in convfuzz("merge", "0.db", "1.db", status=3).stderr
+    assert convfuzz.sql("SELECT shards FROM runs") == [("0/2",), ("1/2",)]
+
+
 def test_other_sweeps_and_later_nights_stay_apart(convfuzz):
     fill(convfuzz, "plain.db", name="night", cases=5)
     for cudnn in ("9.14.0", "9.19.0"):

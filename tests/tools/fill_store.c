@@ -143,9 +143,9 @@ static bool finish(struct filler *filler, int64_t index, enum build build)
 }
 
 struct flight {
-    bool busy;
     int64_t index;
     enum build build;
+    bool busy;
 };
 
 /* Chooses the job, which takes a random place among those in flight and lands the one there. */
@@ -159,7 +159,7 @@ static bool launch(struct filler *filler, struct flight *flights, int64_t index,
         return true;
     struct flight *place = &flights[hash_pair(build, (uint64_t)index) % IN_FLIGHT];
     struct flight landing = *place;
-    *place = (struct flight){true, index, build};
+    *place = (struct flight){index, build, true};
     return !landing.busy || finish(filler, landing.index, landing.build);
 }
 

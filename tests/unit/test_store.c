@@ -142,9 +142,10 @@ STORE_TEST(every_key_of_a_case_comes_back)
         "ygap=0,1 align=16,256 compute=f16,f32,f64 mode=xcorr,conv alpha=1,-0.5,0.1 beta=0,2 "
         "data=exact,real dataseed=0,77",
         &space, &f->error));
-    struct conv_case cases[300];
+    enum { CASES = 300 };
+    struct conv_case *cases = memory_allocate(CASES, sizeof *cases);
     size_t count = 0;
-    for (uint64_t seed = 0; count < COUNT_OF(cases); seed++) {
+    for (uint64_t seed = 0; count < CASES; seed++) {
         struct chosen_job chosen = {.pin = PIN_NONE};
         if (space_draw(&space, seed, &chosen.job.conv, NULL) && choose(f, chosen) == JOB_NEW)
             cases[count++] = chosen.job.conv;
@@ -169,7 +170,8 @@ STORE_TEST(every_key_of_a_case_comes_back)
         }
         assert_int_equal(keys, KEY_COUNT);
     }
-    assert_int_equal(count, COUNT_OF(cases));
+    assert_int_equal(count, CASES);
+    free(cases);
 }
 
 STORE_TEST(measurements_keep_three_digits_at_any_size)
