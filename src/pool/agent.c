@@ -46,25 +46,25 @@ void agent_post_rule(struct agent *agent, enum rule_role role, const char *text)
     free(rule);
 }
 
-void agent_assign(struct agent *agent, struct task *task)
+void agent_assign(struct agent *agent, struct ticket *ticket)
 {
-    ARRAY_PUSH(&agent->tasks, task);
+    ARRAY_PUSH(&agent->tickets, ticket);
 }
 
 void agent_flush(struct agent *agent)
 {
     if (!agent_is_alive(agent))
         return;
-    while (agent->state == AGENT_READY && agent->posted < agent->tasks.count)
-        task_post(agent->tasks.items[agent->posted++], agent->alone, &agent->process.channel);
+    while (agent->state == AGENT_READY && agent->posted < agent->tickets.count)
+        ticket_post(agent->tickets.items[agent->posted++], agent->alone, &agent->process.channel);
     channel_flush(&agent->process.channel);
 }
 
-size_t agent_task_count(const struct agent *agent, enum build build)
+size_t agent_ticket_count(const struct agent *agent, enum build build)
 {
     size_t count = 0;
-    for (size_t i = 0; i < agent->tasks.count; i++)
-        count += agent->tasks.items[i]->job.selection.build == build;
+    for (size_t i = 0; i < agent->tickets.count; i++)
+        count += agent->tickets.items[i]->job.selection.build == build;
     return count;
 }
 
@@ -129,7 +129,7 @@ void agent_watch(struct agent *agent, double elapsed)
     } else if (agent->state == AGENT_STARTING) {
         if (agent->seconds_in_state > DEADLINE_START_SECONDS)
             end_with_fault(agent, FAULT_HANG, "", "it never became ready");
-    } else if (watch_advance(watch, agent->process.board, &agent->tasks, elapsed) &&
+    } else if (watch_advance(watch, agent->process.board, &agent->tickets, elapsed) &&
                !watch_forgives(watch, process_page_faults(&agent->process), elapsed)) {
         snprintf(detail, sizeof detail, "not finished after %s",
                  label_duration(watch_waited(watch)).text);
@@ -137,31 +137,31 @@ void agent_watch(struct agent *agent, double elapsed)
     }
 }
 
-/* The task that a message is about, which begins with its id. */
-static struct task *task_of(const struct agent *agent, const struct message *message)
+/* The ticket that a message is about, which begins with its id. */
+static struct ticket *ticket_of(const struct agent *agent, const struct message *message)
 {
     int64_t id;
     if (message->size < sizeof id)
         return NULL;
     memcpy(&id, message->payload, sizeof id);
-    task_list posted = {.items = agent->tasks.items, .count = agent->posted};
-    return task_list_find(&posted, id);
+    ticket_list posted = {.items = agent->tickets.items, .count = agent->posted};
+    return ticket_list_find(&posted, id);
 }
 
-static bool hear_done(struct agent *agent, const struct message *message, struct task **finished)
+static bool hear_done(struct agent *agent, const struct message *message, struct ticket **finished)
 {
     const struct message_done *done = message->payload;
-    struct task *task = task_of(agent, message);
-    if (!task || message->size != sizeof *done || !isfinite(done->device_seconds) ||
+    struct ticket *ticket = ticket_of(agent, message);
+    if (!ticket || message->size != sizeof *done || !isfinite(done->device_seconds) ||
         !isfinite(done->reference_seconds))
         return false;
-    task->result.engines_listed = MAX(task->result.engines_listed, done->engines_listed);
-    task->result.device_seconds += done->device_seconds;
-    task->result.reference_seconds += done->reference_seconds;
+    ticket->result.engines_listed = MAX(ticket->result.engines_listed, done->engines_listed);
+    ticket->result.device_seconds += done->device_seconds;
+    ticket->result.reference_seconds += done->reference_seconds;
     agent->peak_device_bytes = MAX(agent->peak_device_bytes, done->peak_device_bytes);
     agent->jobs_done++;
     agent->posted--;
-    *finished = task_list_remove(&agent->tasks, task);
+    *finished = ticket_list_remove(&agent->tickets, ticket);
     return true;
 }
 
@@ -188,7 +188,7 @@ static bool hear_fault(struct agent *agent, const struct message *message)
 }
 
 /* Returns whether the message made sense. */
-static bool hear(struct agent *agent, const struct message *message, struct task **finished)
+static bool hear(struct agent *agent, const struct message *message, struct ticket **finished)
 {
     agent->watch.silence = 0;
     switch (message->type) {
@@ -199,8 +199,8 @@ static bool hear(struct agent *agent, const struct message *message, struct task
         enter(agent, AGENT_READY);
         return true;
     case MESSAGE_TRIALS: {
-        struct task *task = task_of(agent, message);
-        return task && task_add_trials(task, message);
+        struct ticket *ticket = ticket_of(agent, message);
+        return ticket && ticket_add_trials(ticket, message);
     }
     case MESSAGE_DONE:
         return hear_done(agent, message, finished);
@@ -251,11 +251,11 @@ static void write_epitaph(struct agent *agent)
     if (agent->end == END_UNABLE)
         error_set(&agent->error, ERROR_UNABLE, "the worker did not start: %s", fault->detail);
     else
-        watch_read_suspects(&agent->watch, agent->process.board, &agent->tasks, fault);
+        watch_read_suspects(&agent->watch, agent->process.board, &agent->tickets, fault);
 }
 
 /* Reads messages until one is an event. */
-static enum agent_event listen_to(struct agent *agent, struct task **finished)
+static enum agent_event listen_to(struct agent *agent, struct ticket **finished)
 {
     struct channel *channel = &agent->process.channel;
     struct message message;
@@ -273,13 +273,13 @@ static enum agent_event listen_to(struct agent *agent, struct task **finished)
         } else if (message.type == MESSAGE_READY) {
             return AGENT_BECAME_READY;
         } else if (message.type == MESSAGE_DONE) {
-            return AGENT_FINISHED_TASK;
+            return AGENT_FINISHED_TICKET;
         }
     }
     return AGENT_QUIET;
 }
 
-enum agent_event agent_poll(struct agent *agent, struct task **finished)
+enum agent_event agent_poll(struct agent *agent, struct ticket **finished)
 {
     if (agent->state == AGENT_ABSENT)
         return AGENT_QUIET;
@@ -302,6 +302,6 @@ void agent_free(struct agent *agent)
 {
     if (agent->state != AGENT_ABSENT)
         process_free(&agent->process);
-    task_list_free(&agent->tasks);
+    ticket_list_free(&agent->tickets);
     *agent = (struct agent){0};
 }

@@ -1,6 +1,6 @@
 /* An agent: the supervisor's side of one worker, from its start until it has been reaped.
  *
- * It keeps the worker's tasks, checks what the worker says, enforces its deadlines, and at the
+ * It keeps the worker's tickets, checks what the worker says, enforces its deadlines, and at the
  * end says how the worker ended. What to do about that is for its owner. */
 #pragma once
 
@@ -27,7 +27,7 @@ struct agent {
     struct process process;
     struct watch watch;
     struct environment environment; /* once it has been ready */
-    task_list tasks;
+    ticket_list tickets;
     size_t posted; /* how many of those it has been sent */
     bool alone;    /* whatever its jobs say */
     int64_t jobs_done;
@@ -43,8 +43,8 @@ struct agent {
 enum agent_event {
     AGENT_QUIET,
     AGENT_BECAME_READY,
-    AGENT_FINISHED_TASK,
-    AGENT_ENDED,      /* the unfinished tasks are still on its list */
+    AGENT_FINISHED_TICKET,
+    AGENT_ENDED,      /* the unfinished tickets are still on its list */
     AGENT_UNKILLABLE, /* likewise */
 };
 
@@ -53,24 +53,24 @@ bool agent_start(struct agent *agent, const char *loader_path, enum target_kind 
                  double timeout, struct error *error);
 void agent_post_rule(struct agent *agent, enum rule_role role, const char *text);
 
-/* Takes the task. The worker gets it at the first agent_flush after it has become ready. */
-void agent_assign(struct agent *agent, struct task *task);
+/* Takes the ticket. The worker gets it at the first agent_flush after it has become ready. */
+void agent_assign(struct agent *agent, struct ticket *ticket);
 void agent_flush(struct agent *agent);
 
 bool agent_is_alive(const struct agent *agent); /* starting or ready */
-size_t agent_task_count(const struct agent *agent, enum build build);
+size_t agent_ticket_count(const struct agent *agent, enum build build);
 
 /* Enforces deadlines. `elapsed` is the time that has been watched since the last call. */
 void agent_watch(struct agent *agent, double elapsed);
 
-/* The next thing that has happened. A finished task is the caller's. */
-enum agent_event agent_poll(struct agent *agent, struct task **finished);
+/* The next thing that has happened. A finished ticket is the caller's. */
+enum agent_event agent_poll(struct agent *agent, struct ticket **finished);
 
 /* Lets an idle worker exit, and kills a busy one. */
 void agent_dismiss(struct agent *agent);
 
-/* Dismisses it, and forgets any fault and what it was sent, so that its tasks can be taken. */
+/* Dismisses it, and forgets any fault and what it was sent, so that its tickets can be taken. */
 void agent_abandon(struct agent *agent);
 
-/* Frees any tasks that are left, and leaves it absent. */
+/* Frees any tickets that are left, and leaves it absent. */
 void agent_free(struct agent *agent);

@@ -11,72 +11,74 @@
 /* The source is not asked for more while this many of its jobs wait. */
 enum { WAITING_MAX = 256 };
 
-int64_t dispatch_free_mib(const struct pool *pool, const struct task *task)
+int64_t dispatch_free_mib(const struct pool *pool, const struct ticket *ticket)
 {
-    return task->job.free_mib > 0 ? task->job.free_mib : pool->options.free_mib;
+    return ticket->job.free_mib > 0 ? ticket->job.free_mib : pool->options.free_mib;
 }
 
-static int queue_of(const struct pool *pool, const struct task *task)
+static int queue_of(const struct pool *pool, const struct ticket *ticket)
 {
-    bool fresh = task->job.fresh || dispatch_free_mib(pool, task) > 0;
-    return fresh ? QUEUE_FRESH : (int)task->job.selection.build;
+    bool fresh = ticket->job.fresh || dispatch_free_mib(pool, ticket) > 0;
+    return fresh ? QUEUE_FRESH : (int)ticket->job.selection.build;
 }
 
-/* NULL for a task that is pinned to a retired device. */
-static task_list *list_for(struct pool *pool, struct station *station, const struct task *task)
+/* NULL for a ticket that is pinned to a retired device. */
+static ticket_list *list_for(struct pool *pool, struct station *station,
+                             const struct ticket *ticket)
 {
-    if (!task->pinned)
-        return &pool->queues[queue_of(pool, task)];
-    return station && !station->public.retired ? &station->queues[queue_of(pool, task)] : NULL;
+    if (!ticket->pinned)
+        return &pool->queues[queue_of(pool, ticket)];
+    return station && !station->public.retired ? &station->queues[queue_of(pool, ticket)] : NULL;
 }
 
-void dispatch_enqueue(struct pool *pool, struct station *station, struct task *task)
+void dispatch_enqueue(struct pool *pool, struct station *station, struct ticket *ticket)
 {
-    task_list *list = list_for(pool, station, task);
+    ticket_list *list = list_for(pool, station, ticket);
     if (list)
-        ARRAY_PUSH(list, task);
+        ARRAY_PUSH(list, ticket);
     else
-        task_free(task);
+        ticket_free(ticket);
 }
 
-void dispatch_requeue(struct pool *pool, struct station *station, struct task *task)
+void dispatch_requeue(struct pool *pool, struct station *station, struct ticket *ticket)
 {
     /* A crash is stored under the device that finishes its job, so that job cannot move. */
-    task->pinned |= task->convicted;
-    task_list *list = list_for(pool, station, task);
+    ticket->pinned |= ticket->convicted;
+    ticket_list *list = list_for(pool, station, ticket);
     if (list)
-        task_list_put_first(list, task);
-    else if (task->convicted)
-        inquiry_report_unfinished(pool, station, task);
+        ticket_list_put_first(list, ticket);
+    else if (ticket->convicted)
+        inquiry_report_unfinished(pool, station, ticket);
     else
-        task_free(task);
+        ticket_free(ticket);
 }
 
-/* Starts the worker if need be. Returns false, having done nothing with the task, if it cannot. */
-static bool assign(struct pool *pool, struct station *station, enum role role, task_list *from,
-                   struct task *task)
+/* Starts the worker if need be. Returns false, having done nothing with the ticket, if it cannot.
+ */
+static bool assign(struct pool *pool, struct station *station, enum role role, ticket_list *from,
+                   struct ticket *ticket)
 {
     struct agent *agent = &station->agents[role];
     if (agent->state == AGENT_ABSENT &&
-        !station_start(pool, station, role, dispatch_free_mib(pool, task)))
+        !station_start(pool, station, role, dispatch_free_mib(pool, ticket)))
         return false;
     if (!station->blame.open)
-        task->quarantine_seen = pool->quarantine_posted;
-    if (agent->tasks.count == 0)
+        ticket->quarantine_seen = pool->quarantine_posted;
+    if (agent->tickets.count == 0)
         agent->alone = role == ROLE_GUEST || station->blame.open;
-    agent_assign(agent, task_list_remove(from, task));
+    agent_assign(agent, ticket_list_remove(from, ticket));
     return true;
 }
 
 static bool is_retrying_a_hang(const struct station *station)
 {
     return station->blame.open && station->blame.fault.kind == FAULT_HANG &&
-           station->agents[ROLE_REGULAR].tasks.count > 0;
+           station->agents[ROLE_REGULAR].tickets.count > 0;
 }
 
 static void feed_inquiry(struct pool *pool, struct station *station)
 {
-    if (station->agents[ROLE_REGULAR].tasks.count > 0)
+    if (station->agents[ROLE_REGULAR].tickets.count > 0)
         return;
 
     /* Devices often meet the same hang together. They take turns, so that the first to reproduce
@@ -86,21 +88,21 @@ static void feed_inquiry(struct pool *pool, struct station *station)
             if (is_retrying_a_hang(pool->stations.items[i]))
                 return;
     assign(pool, station, ROLE_REGULAR, &station->suspects,
-           task_list_find(&station->suspects, blame_next_job(&station->blame)));
+           ticket_list_find(&station->suspects, blame_next_job(&station->blame)));
 }
 
 /* For a device whose regular worker is idle. */
 static void feed_guest(struct pool *pool, struct station *station)
 {
-    task_list *queue = &station->queues[QUEUE_FRESH];
-    struct task *task = queue->items[0];
+    ticket_list *queue = &station->queues[QUEUE_FRESH];
+    struct ticket *ticket = queue->items[0];
     struct agent *regular = &station->agents[ROLE_REGULAR];
-    bool needs_the_device = station->one_context || dispatch_free_mib(pool, task) > 0 ||
-                            case_tensor_bytes(&task->job.conv) > GUEST_BESIDE_BYTES_MAX;
+    bool needs_the_device = station->one_context || dispatch_free_mib(pool, ticket) > 0 ||
+                            case_tensor_bytes(&ticket->job.conv) > GUEST_BESIDE_BYTES_MAX;
     if (needs_the_device && regular->state != AGENT_ABSENT)
         agent_dismiss(regular);
     else
-        assign(pool, station, ROLE_GUEST, queue, task);
+        assign(pool, station, ROLE_GUEST, queue, ticket);
 }
 
 static size_t waiting_count(const struct pool *pool, const struct station *station)
@@ -122,8 +124,8 @@ static bool ask_source(struct pool *pool, struct station *station, enum build bu
     struct job job = {0};
     enum source_answer answer = source->next(source->context, station->public.device, build, &job);
     if (answer == SOURCE_JOB || answer == SOURCE_PINNED) {
-        struct task *task = task_create(++pool->last_id, &job, answer == SOURCE_PINNED);
-        ARRAY_PUSH(&station->queues[queue_of(pool, task)], task);
+        struct ticket *ticket = ticket_create(++pool->last_id, &job, answer == SOURCE_PINNED);
+        ARRAY_PUSH(&station->queues[queue_of(pool, ticket)], ticket);
     }
     return answer == SOURCE_DONE;
 }
@@ -132,7 +134,7 @@ static bool ask_source(struct pool *pool, struct station *station, enum build bu
 static bool has_room(const struct pool *pool, const struct agent *agent, enum build build)
 {
     size_t depth = build == BUILD_PRECOMPILED ? 2 : 1;
-    return agent_task_count(agent, build) < depth * (size_t)pool->options.lanes[build];
+    return agent_ticket_count(agent, build) < depth * (size_t)pool->options.lanes[build];
 }
 
 static bool is_worn(const struct pool *pool, const struct agent *agent)
@@ -142,15 +144,15 @@ static bool is_worn(const struct pool *pool, const struct agent *agent)
 }
 
 struct round {
-    bool gave; /* some worker got a task */
+    bool gave; /* some worker got a ticket */
     bool done; /* the source said so, for every device and build */
 };
 
-/* Gives the regular worker at most one task of that build. */
+/* Gives the regular worker at most one ticket of that build. */
 static void feed_lane(struct pool *pool, struct station *station, enum build build,
                       struct round *round)
 {
-    task_list *list = &station->queues[build];
+    ticket_list *list = &station->queues[build];
     if (list->count == 0 && pool->queues[build].count > 0)
         list = &pool->queues[build];
     if (!has_room(pool, &station->agents[ROLE_REGULAR], build) || list->count > 0 ||
@@ -165,11 +167,11 @@ static void feed_lane(struct pool *pool, struct station *station, enum build bui
 static void drain(struct pool *pool, struct station *station, struct round *round)
 {
     struct agent *regular = &station->agents[ROLE_REGULAR];
-    if (agent_task_count(regular, BUILD_RUNTIME) > 0)
+    if (agent_ticket_count(regular, BUILD_RUNTIME) > 0)
         feed_lane(pool, station, BUILD_PRECOMPILED, round);
-    else if (regular->tasks.count == 0 && is_worn(pool, regular))
+    else if (regular->tickets.count == 0 && is_worn(pool, regular))
         agent_dismiss(regular);
-    else if (regular->tasks.count == 0)
+    else if (regular->tickets.count == 0)
         feed_guest(pool, station);
 }
 
@@ -186,9 +188,9 @@ static void feed_station(struct pool *pool, struct station *station, struct roun
     }
 
     /* Claimed now, so that one fresh job does not drain every device. */
-    task_list *fresh = &station->queues[QUEUE_FRESH];
+    ticket_list *fresh = &station->queues[QUEUE_FRESH];
     if (fresh->count == 0 && pool->queues[QUEUE_FRESH].count > 0)
-        task_list_put_first(fresh, task_list_take_first(&pool->queues[QUEUE_FRESH]));
+        ticket_list_put_first(fresh, ticket_list_take_first(&pool->queues[QUEUE_FRESH]));
     if (fresh->count > 0 || is_worn(pool, regular)) {
         round->done = false;
         drain(pool, station, round);
@@ -201,7 +203,7 @@ static void feed_station(struct pool *pool, struct station *station, struct roun
 
 bool dispatch_feed(struct pool *pool)
 {
-    /* A task at a time in turn, so that a little work is spread over all the devices. */
+    /* A ticket at a time in turn, so that a little work is spread over all the devices. */
     struct round round;
     do {
         round = (struct round){.done = true};

@@ -11,35 +11,35 @@ static const char *const fault_nouns[] = {
 };
 
 /* The name under which the part of a job that never ran is stored. */
-static const char *remainder_name(const struct task *task)
+static const char *remainder_name(const struct ticket *ticket)
 {
-    return task->job.plan[0] ? task->job.plan : PLAN_HEURISTICS;
+    return ticket->job.plan[0] ? ticket->job.plan : PLAN_HEURISTICS;
 }
 
-void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task)
+void inquiry_report_unfinished(struct pool *pool, struct station *station, struct ticket *ticket)
 {
-    if (!task->complete)
-        task_add_marker(task, remainder_name(task),
-                        "the rest of the case was not run after a fault");
-    pool_report(pool, station, task);
+    if (!ticket->complete)
+        ticket_add_marker(ticket, remainder_name(ticket),
+                          "the rest of the case was not run after a fault");
+    pool_report(pool, station, ticket);
 }
 
 /* Ends the suspects' detention. Those that finished alone have their true results. */
 static void release_suspects(struct pool *pool, struct station *station)
 {
     while (station->suspects.count > 0) {
-        struct task *task = station->suspects.items[--station->suspects.count];
-        if (task->complete)
-            pool_report(pool, station, task);
+        struct ticket *ticket = station->suspects.items[--station->suspects.count];
+        if (ticket->complete)
+            pool_report(pool, station, ticket);
         else
-            dispatch_requeue(pool, station, task);
+            dispatch_requeue(pool, station, ticket);
     }
 }
 
-static void add_failure(struct task *task, const struct trial *trial)
+static void add_failure(struct ticket *ticket, const struct trial *trial)
 {
-    ARRAY_PUSH(&task->result.trials, *trial);
-    task->convicted = true;
+    ARRAY_PUSH(&ticket->result.trials, *trial);
+    ticket->convicted = true;
 }
 
 static struct trial trial_of_fault(const struct plan *plan, const struct fault *fault)
@@ -49,7 +49,7 @@ static struct trial trial_of_fault(const struct plan *plan, const struct fault *
     return trial;
 }
 
-static void convict(struct pool *pool, struct station *station, struct task *task,
+static void convict(struct pool *pool, struct station *station, struct ticket *ticket,
                     const struct fault *fault, const struct suspect *suspect)
 {
     struct trial trial = trial_of_fault(&suspect->plan, fault);
@@ -62,36 +62,37 @@ static void convict(struct pool *pool, struct station *station, struct task *tas
         string_copy(trial.detail, sizeof trial.detail, "the system killed the worker");
     }
     pool_note(pool, "device %d: %s in %s, alone: %s", station->public.device,
-              status_name(trial.status), trial.plan.name, case_format(&task->job.conv).text);
+              status_name(trial.status), trial.plan.name, case_format(&ticket->job.conv).text);
 
     /* A plan that faults although it was to be left out would do so for ever. */
-    bool again = task_has_settled(task, trial.plan.name);
+    bool again = ticket_has_settled(ticket, trial.plan.name);
     if (!again)
-        add_failure(task, &trial);
+        add_failure(ticket, &trial);
     size_t rules = quarantine_count(&pool->quarantine);
     if (pool->options.quarantine)
-        quarantine_convict(&pool->quarantine, &task->job.conv, &trial);
+        quarantine_convict(&pool->quarantine, &ticket->job.conv, &trial);
     if (quarantine_count(&pool->quarantine) > rules)
-        task->quarantine_caused = quarantine_count(&pool->quarantine);
-    if (again || pool->hung || strcmp(task->job.plan, trial.plan.name) == 0)
-        inquiry_report_unfinished(pool, station, task);
+        ticket->quarantine_caused = quarantine_count(&pool->quarantine);
+    if (again || pool->hung || strcmp(ticket->job.plan, trial.plan.name) == 0)
+        inquiry_report_unfinished(pool, station, ticket);
     else
-        dispatch_requeue(pool, station, task);
+        dispatch_requeue(pool, station, ticket);
 }
 
 /* Our own kernels or bookkeeping failed on this job, or else the device is failing. */
-static void excuse_job(struct pool *pool, struct station *station, struct task *task,
+static void excuse_job(struct pool *pool, struct station *station, struct ticket *ticket,
                        const struct fault *fault)
 {
     pool_note(pool, "device %d: a %s outside any plan, so this case is skipped: %s",
-              station->public.device, fault_nouns[fault->kind], case_format(&task->job.conv).text);
-    task_add_marker(task, remainder_name(task), "the worker was lost outside any plan");
-    pool_report(pool, station, task);
+              station->public.device, fault_nouns[fault->kind],
+              case_format(&ticket->job.conv).text);
+    ticket_add_marker(ticket, remainder_name(ticket), "the worker was lost outside any plan");
+    pool_report(pool, station, ticket);
 }
 
 /* As much of the company as fits. */
-static void describe_company(const struct station *station, const struct task *accused, bool tried,
-                             char detail[DETAIL_MAX])
+static void describe_company(const struct station *station, const struct ticket *accused,
+                             bool tried, char detail[DETAIL_MAX])
 {
     const struct fault *fault = &station->blame.fault;
     struct text text = {0};
@@ -99,14 +100,14 @@ static void describe_company(const struct station *station, const struct task *a
                 tried ? "nothing does it alone" : "not tried alone");
     for (size_t i = 0; i < fault->suspect_count; i++) {
         const struct suspect *suspect = &fault->suspects[i];
-        const struct task *task = task_list_find(&station->suspects, suspect->job_id);
+        const struct ticket *ticket = ticket_list_find(&station->suspects, suspect->job_id);
         struct text entry = {0};
         text_printf(&entry, "%s %s", i > 0 ? "," : "",
                     suspect->plan.name[0] ? suspect->plan.name : "no plan");
         if (suspect->plan_count > 1)
             text_printf(&entry, " and %d more", suspect->plan_count - 1);
         text_printf(&entry, " of %s",
-                    task == accused ? "this case" : case_format(&task->job.conv).text);
+                    ticket == accused ? "this case" : case_format(&ticket->job.conv).text);
         bool fits = text.length + entry.length < DETAIL_MAX - 32;
         if (fits)
             text_append(&text, entry.data);
@@ -125,9 +126,9 @@ static void record_company(struct pool *pool, struct station *station,
                            const struct suspect *suspect)
 {
     const struct fault *fault = &station->blame.fault;
-    struct task *accused = task_list_find(&station->suspects, suspect->job_id);
+    struct ticket *accused = ticket_list_find(&station->suspects, suspect->job_id);
     bool tried = accused->complete;
-    bool named = !tried && suspect->plan_known && !task_has_settled(accused, suspect->plan.name);
+    bool named = !tried && suspect->plan_known && !ticket_has_settled(accused, suspect->plan.name);
     struct plan nobody = {PLAN_COMPANY, REACH_EXPLICIT, accused->job.selection.build};
     struct trial trial = trial_of_fault(named ? &suspect->plan : &nobody, fault);
     string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
@@ -139,15 +140,15 @@ static void record_company(struct pool *pool, struct station *station,
 
     if (tried) {
         for (size_t i = 0; i < station->suspects.count; i++)
-            task_add_marker(station->suspects.items[i], PLAN_COMPANY,
-                            "in flight at a fault that nothing causes alone");
+            ticket_add_marker(station->suspects.items[i], PLAN_COMPANY,
+                              "in flight at a fault that nothing causes alone");
         return;
     }
     if (pool->options.quarantine) {
         quarantine_add(&pool->quarantine, case_format(&accused->job.conv).text, true);
         accused->quarantine_caused = quarantine_count(&pool->quarantine);
     }
-    inquiry_report_unfinished(pool, station, task_list_remove(&station->suspects, accused));
+    inquiry_report_unfinished(pool, station, ticket_list_remove(&station->suspects, accused));
 }
 
 /* Acts on a ruling that ends an inquiry without a culprit. */
@@ -167,18 +168,18 @@ void inquiry_give_up(struct pool *pool, struct station *station)
     if (!station->blame.open)
         return;
     struct agent *agent = &station->agents[ROLE_REGULAR];
-    if (agent->tasks.count > 0) {
+    if (agent->tickets.count > 0) {
         agent_abandon(agent);
-        task_list_put_first(&station->suspects, task_list_take_first(&agent->tasks));
+        ticket_list_put_first(&station->suspects, ticket_list_take_first(&agent->tickets));
     }
     struct ruling ruling = blame_give_up(&station->blame);
     close_unsolved(pool, station, &ruling);
 }
 
-void inquiry_hear_survivor(struct pool *pool, struct station *station, struct task *task)
+void inquiry_hear_survivor(struct pool *pool, struct station *station, struct ticket *ticket)
 {
-    task->complete = true;
-    ARRAY_PUSH(&station->suspects, task);
+    ticket->complete = true;
+    ARRAY_PUSH(&station->suspects, ticket);
     bool quarantined = false;
     for (size_t i = 0; i < station->suspects.count; i++)
         quarantined |= station->suspects.items[i]->quarantine_seen < pool->quarantine_posted;
@@ -193,10 +194,10 @@ static void note_isolation(struct agent *agent)
     struct fault *fault = &agent->fault;
     if (agent->posted != 1)
         return;
-    const struct task *task = agent->tasks.items[0];
+    const struct ticket *ticket = agent->tickets.items[0];
     if (agent->alone)
         fault->isolation = ISOLATION_FRESH;
-    else if (task->job.alone || task->job.timed)
+    else if (ticket->job.alone || ticket->job.timed)
         fault->isolation = agent->jobs_done == 0 ? ISOLATION_FRESH : ISOLATION_ALONE;
     if (fault->suspect_count > 0)
         return;
@@ -204,7 +205,7 @@ static void note_isolation(struct agent *agent)
     for (int i = 0; i < LANES_MAX; i++)
         loading |= agent->process.board->lanes[i].phase == PHASE_LOAD;
     fault->suspects[fault->suspect_count++] =
-        (struct suspect){.job_id = task->id, .phase = loading ? PHASE_LOAD : PHASE_IDLE};
+        (struct suspect){.job_id = ticket->id, .phase = loading ? PHASE_LOAD : PHASE_IDLE};
 }
 
 static void strike(struct pool *pool, struct station *station, const struct fault *fault)
@@ -218,11 +219,11 @@ static void open_inquiry(struct pool *pool, struct station *station, struct agen
 {
     const struct fault *fault = &station->blame.fault;
     for (size_t i = 0; i < fault->suspect_count; i++) {
-        struct task *task = task_list_find(&agent->tasks, fault->suspects[i].job_id);
-        ARRAY_PUSH(&station->suspects, task_list_remove(&agent->tasks, task));
+        struct ticket *ticket = ticket_list_find(&agent->tickets, fault->suspects[i].job_id);
+        ARRAY_PUSH(&station->suspects, ticket_list_remove(&agent->tickets, ticket));
     }
-    while (agent->tasks.count > 0)
-        dispatch_requeue(pool, station, agent->tasks.items[--agent->tasks.count]);
+    while (agent->tickets.count > 0)
+        dispatch_requeue(pool, station, agent->tickets.items[--agent->tickets.count]);
     pool_note(pool, "device %d: a %s with %zu case%s in flight: %s", station->public.device,
               fault_nouns[fault->kind], fault->suspect_count, fault->suspect_count == 1 ? "" : "s",
               fault->detail);
@@ -246,13 +247,13 @@ void inquiry_hear_fault(struct pool *pool, struct station *station, enum role ro
     } else if (ruling.kind == RULING_INQUIRE) {
         open_inquiry(pool, station, agent);
     } else {
-        struct task *task = task_list_take_first(&agent->tasks);
-        bool starved = dispatch_free_mib(pool, task) > 0;
+        struct ticket *ticket = ticket_list_take_first(&agent->tickets);
+        bool starved = dispatch_free_mib(pool, ticket) > 0;
         release_suspects(pool, station);
         if (ruling.kind == RULING_GUILTY)
-            convict(pool, station, task, fault, &ruling.suspect);
+            convict(pool, station, ticket, fault, &ruling.suspect);
         else
-            excuse_job(pool, station, task, fault);
+            excuse_job(pool, station, ticket, fault);
         if (ruling.kind == RULING_OURS && !starved)
             strike(pool, station, fault);
         pool_publish_quarantine(pool);
@@ -261,13 +262,13 @@ void inquiry_hear_fault(struct pool *pool, struct station *station, enum role ro
 
 /* An interrupted run is resumed, and then meets its crashes again with the rest of their cases.
  * It will not meet what has been quarantined. */
-static void report_convicted(struct pool *pool, struct station *station, task_list *tasks,
+static void report_convicted(struct pool *pool, struct station *station, ticket_list *tickets,
                              bool resumable)
 {
-    for (size_t i = tasks->count; i-- > 0;) {
-        struct task *task = tasks->items[i];
-        if (task->convicted && (!resumable || task->quarantine_caused > 0))
-            inquiry_report_unfinished(pool, station, task_list_remove(tasks, task));
+    for (size_t i = tickets->count; i-- > 0;) {
+        struct ticket *ticket = tickets->items[i];
+        if (ticket->convicted && (!resumable || ticket->quarantine_caused > 0))
+            inquiry_report_unfinished(pool, station, ticket_list_remove(tickets, ticket));
     }
 }
 
@@ -276,13 +277,13 @@ static void warn_of_laggard(const struct pool *pool, const struct station *stati
 {
     const struct agent *agent = &station->agents[ROLE_REGULAR];
     const struct lane_watch *lane = watch_find_laggard(&agent->watch);
-    const struct task *task = lane ? task_list_find(&agent->tasks, lane->job_id) : NULL;
-    if (task)
+    const struct ticket *ticket = lane ? ticket_list_find(&agent->tickets, lane->job_id) : NULL;
+    if (ticket)
         pool_note(pool,
                   "device %d: time ran out while a case had been executing for %s; it may hang, so "
                   "check it: %s",
                   station->public.device, label_duration(lane->waited).text,
-                  case_format(&task->job.conv).text);
+                  case_format(&ticket->job.conv).text);
 }
 
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome)
@@ -294,9 +295,9 @@ void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outco
     }
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
-        if (agent->tasks.count > 0)
+        if (agent->tickets.count > 0)
             agent_abandon(agent);
-        report_convicted(pool, station, &agent->tasks, resumable);
+        report_convicted(pool, station, &agent->tickets, resumable);
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         report_convicted(pool, station, &station->queues[queue], resumable);

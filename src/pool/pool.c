@@ -35,16 +35,16 @@ void pool_fail(struct pool *pool, const struct error *error)
     pool->failed = true;
 }
 
-void pool_report(struct pool *pool, const struct station *station, struct task *task)
+void pool_report(struct pool *pool, const struct station *station, struct ticket *ticket)
 {
     const struct job_source *source = pool->source;
     struct error error;
-    task->result.device = station->public.device;
-    pool->quarantine_listed = MAX(pool->quarantine_listed, task->quarantine_caused);
+    ticket->result.device = station->public.device;
+    pool->quarantine_listed = MAX(pool->quarantine_listed, ticket->quarantine_caused);
     if (source && !pool->failed &&
-        !source->finished(source->context, &task->job, &task->result, &error))
+        !source->finished(source->context, &ticket->job, &ticket->result, &error))
         pool_fail(pool, &error);
-    task_free(task);
+    ticket_free(ticket);
 }
 
 const char *pool_quarantine_rule(const struct pool *pool, size_t position)
@@ -161,7 +161,7 @@ static void await_starts(struct pool *pool)
 static void remove_last_station(struct pool *pool)
 {
     struct station *station = pool->stations.items[--pool->stations.count];
-    station_drop_tasks(station);
+    station_drop_tickets(station);
     for (int role = 0; role < ROLE_COUNT; role++)
         agent_free(&station->agents[role]);
     free(station);
@@ -279,7 +279,7 @@ void pool_close(struct pool *pool)
         remove_last_station(pool);
     free(pool->stations.items);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        task_list_free(&pool->queues[queue]);
+        ticket_list_free(&pool->queues[queue]);
     for (size_t i = 0; i < pool->options.rule_count; i++)
         free((char *)pool->rules[i].text);
     free(pool->rules);
@@ -321,13 +321,13 @@ void pool_submit(struct pool *pool, const struct job *job, int device)
     for (size_t i = 0; i < pool->stations.count; i++)
         if (pool->stations.items[i]->public.device == device)
             station = pool->stations.items[i];
-    dispatch_enqueue(pool, station, task_create(++pool->last_id, job, device != DEVICE_ANY));
+    dispatch_enqueue(pool, station, ticket_create(++pool->last_id, job, device != DEVICE_ANY));
 }
 
-static bool has_tasks(const struct pool *pool)
+static bool has_tickets(const struct pool *pool)
 {
     for (size_t i = 0; i < pool->stations.count; i++)
-        if (station_has_tasks(pool->stations.items[i]))
+        if (station_has_tickets(pool->stations.items[i]))
             return true;
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         if (pool->queues[queue].count > 0)
@@ -356,7 +356,7 @@ static enum pool_outcome run_loop(struct pool *pool, double until)
             return POOL_HUNG;
         if (until > 0 && now >= until)
             return POOL_TIME_UP;
-        if (dispatch_feed(pool) && !has_tasks(pool) && has_a_device(pool))
+        if (dispatch_feed(pool) && !has_tickets(pool) && has_a_device(pool))
             return POOL_DONE;
     }
 }
@@ -368,9 +368,9 @@ static void wind_up(struct pool *pool, enum pool_outcome outcome)
 
     /* Apart, since the source may answer those results with more jobs for any device. */
     for (size_t i = 0; i < pool->stations.count; i++)
-        station_drop_tasks(pool->stations.items[i]);
+        station_drop_tickets(pool->stations.items[i]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        task_list_free(&pool->queues[queue]);
+        ticket_list_free(&pool->queues[queue]);
 }
 
 enum pool_outcome pool_run(struct pool *pool, const struct job_source *source, double until,

@@ -49,19 +49,19 @@ bool station_start(struct pool *pool, struct station *station, enum role role, i
     return true;
 }
 
-static void requeue_all(struct pool *pool, struct station *station, task_list *tasks)
+static void requeue_all(struct pool *pool, struct station *station, ticket_list *tickets)
 {
-    while (tasks->count > 0)
-        dispatch_requeue(pool, station, tasks->items[--tasks->count]);
+    while (tickets->count > 0)
+        dispatch_requeue(pool, station, tickets->items[--tickets->count]);
 }
 
-/* Takes back the tasks of a worker whose end was none of their doing. */
-static void recall_tasks(struct pool *pool, struct station *station, enum role role)
+/* Takes back the tickets of a worker whose end was none of their doing. */
+static void recall_tickets(struct pool *pool, struct station *station, enum role role)
 {
     struct agent *agent = &station->agents[role];
-    if (role == ROLE_REGULAR && station->blame.open && agent->tasks.count > 0)
-        task_list_put_first(&station->suspects, task_list_take_first(&agent->tasks));
-    requeue_all(pool, station, &agent->tasks);
+    if (role == ROLE_REGULAR && station->blame.open && agent->tickets.count > 0)
+        ticket_list_put_first(&station->suspects, ticket_list_take_first(&agent->tickets));
+    requeue_all(pool, station, &agent->tickets);
     agent->posted = 0;
 }
 
@@ -75,7 +75,7 @@ void station_retire(struct pool *pool, struct station *station, const struct err
         pool_note(pool, "device %d is retired: %s", station->public.device, reason->message);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         agent_dismiss(&station->agents[role]);
-        recall_tasks(pool, station, role);
+        recall_tickets(pool, station, role);
     }
     inquiry_give_up(pool, station);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
@@ -102,8 +102,8 @@ static void hear_ready(struct pool *pool, struct station *station, struct agent 
     device->started = true;
 
     struct error error;
-    int64_t free_mib = agent->tasks.count > 0 ? dispatch_free_mib(pool, agent->tasks.items[0])
-                                              : pool->options.free_mib;
+    int64_t free_mib = agent->tickets.count > 0 ? dispatch_free_mib(pool, agent->tickets.items[0])
+                                                : pool->options.free_mib;
     if (free_mib > 0 && now->shared) {
         error_set(&error, ERROR_UNABLE,
                   "another process is using device %d, and would be starved if only %s MiB were "
@@ -120,7 +120,7 @@ static void hear_ready(struct pool *pool, struct station *station, struct agent 
 }
 
 static void hear_finished(struct pool *pool, struct station *station, enum role role,
-                          struct task *task)
+                          struct ticket *ticket)
 {
     struct agent *agent = &station->agents[role];
     station->public.peak_device_bytes =
@@ -130,22 +130,22 @@ static void hear_finished(struct pool *pool, struct station *station, enum role 
     if (role == ROLE_GUEST)
         agent_dismiss(agent);
     if (role == ROLE_REGULAR && station->blame.open)
-        inquiry_hear_survivor(pool, station, task);
+        inquiry_hear_survivor(pool, station, ticket);
     else
-        pool_report(pool, station, task);
+        pool_report(pool, station, ticket);
 }
 
 static void hear_unable(struct pool *pool, struct station *station, enum role role)
 {
     struct agent *agent = &station->agents[role];
-    struct task *task = agent->tasks.count > 0 ? agent->tasks.items[0] : NULL;
+    struct ticket *ticket = agent->tickets.count > 0 ? agent->tickets.items[0] : NULL;
     if (role == ROLE_GUEST && agent_is_alive(&station->agents[ROLE_REGULAR])) {
         station->one_context = true; /* as in exclusive-process mode, or for lack of memory */
-    } else if (task && agent->posted > 0 && dispatch_free_mib(pool, task) > 0) {
+    } else if (ticket && agent->posted > 0 && dispatch_free_mib(pool, ticket) > 0) {
         pool_note(pool, "device %d: %s", station->public.device, agent->error.message);
-        task_add_marker(task, task->job.plan[0] ? task->job.plan : PLAN_HEURISTICS,
-                        "the worker cannot run with so little memory free");
-        pool_report(pool, station, task_list_take_first(&agent->tasks));
+        ticket_add_marker(ticket, ticket->job.plan[0] ? ticket->job.plan : PLAN_HEURISTICS,
+                          "the worker cannot run with so little memory free");
+        pool_report(pool, station, ticket_list_take_first(&agent->tickets));
     } else {
         station_strike(pool, station, &agent->error);
     }
@@ -160,7 +160,7 @@ static void hear_end(struct pool *pool, struct station *station, enum role role,
         inquiry_hear_fault(pool, station, role);
     else if (agent->end == END_UNABLE && !station->public.retired)
         hear_unable(pool, station, role);
-    recall_tasks(pool, station, role);
+    recall_tickets(pool, station, role);
 
     struct error error;
     error_set(&error, ERROR_UNABLE,
@@ -175,38 +175,38 @@ void station_listen(struct pool *pool, struct station *station)
 {
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
-        struct task *task;
-        for (enum agent_event event; (event = agent_poll(agent, &task)) != AGENT_QUIET;) {
+        struct ticket *ticket;
+        for (enum agent_event event; (event = agent_poll(agent, &ticket)) != AGENT_QUIET;) {
             if (event == AGENT_BECAME_READY)
                 hear_ready(pool, station, agent);
-            else if (event == AGENT_FINISHED_TASK)
-                hear_finished(pool, station, role, task);
+            else if (event == AGENT_FINISHED_TICKET)
+                hear_finished(pool, station, role, ticket);
             else
                 hear_end(pool, station, role, event == AGENT_UNKILLABLE);
         }
     }
 }
 
-bool station_has_tasks(const struct station *station)
+bool station_has_tickets(const struct station *station)
 {
     size_t count = station->suspects.count;
     for (int role = 0; role < ROLE_COUNT; role++)
-        count += station->agents[role].tasks.count;
+        count += station->agents[role].tickets.count;
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         count += station->queues[queue].count;
     return count > 0;
 }
 
-void station_drop_tasks(struct station *station)
+void station_drop_tickets(struct station *station)
 {
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
-        if (agent->tasks.count > 0)
+        if (agent->tickets.count > 0)
             agent_abandon(agent);
-        task_list_free(&agent->tasks);
+        ticket_list_free(&agent->tickets);
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
-        task_list_free(&station->queues[queue]);
-    task_list_free(&station->suspects);
+        ticket_list_free(&station->queues[queue]);
+    ticket_list_free(&station->suspects);
     station->blame.open = false;
 }

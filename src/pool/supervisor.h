@@ -2,7 +2,7 @@
  *
  *   pool.c      the public calls, and the loop
  *   station.c   one device: starting its workers, hearing them, retiring it
- *   dispatch.c  which task goes to which worker, and when
+ *   dispatch.c  which ticket goes to which worker, and when
  *   inquiry.c   acting on the rulings of blame.h */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "pool/pool.h"
 #include "pool/quarantine.h"
 
-/* Waiting tasks: a list for each build, and one for those that need a worker of their own. */
+/* Waiting tickets: a list for each build, and one for those that need a worker of their own. */
 enum { QUEUE_FRESH = BUILD_COUNT, QUEUE_COUNT };
 
 enum role {
@@ -23,10 +23,10 @@ enum role {
 struct station {
     struct pool_device public;
     struct agent agents[ROLE_COUNT];
-    task_list queues[QUEUE_COUNT];
+    ticket_list queues[QUEUE_COUNT];
     struct blame blame;
-    task_list suspects; /* of the open inquiry, but for the one that is running */
-    int strikes;        /* recent losses of a worker that no plan was blamed for */
+    ticket_list suspects; /* of the open inquiry, but for the one that is running */
+    int strikes;          /* recent losses of a worker that no plan was blamed for */
     double resting_until;
     bool one_context; /* a guest could not start beside the regular worker */
 };
@@ -38,7 +38,7 @@ struct pool {
     struct text loader_path;
 
     ARRAY(struct station *) stations;
-    task_list queues[QUEUE_COUNT]; /* for any device */
+    ticket_list queues[QUEUE_COUNT]; /* for any device */
     struct quarantine quarantine;
     size_t quarantine_posted; /* how many of its rules the workers have */
     size_t quarantine_listed; /* and how many have had their cause reported */
@@ -59,8 +59,8 @@ void pool_note(const struct pool *pool, const char *format, ...)
 /* Ends the run with this error, unless it has one. */
 void pool_fail(struct pool *pool, const struct error *error);
 
-/* Hands the task's result to the source, and frees it. */
-void pool_report(struct pool *pool, const struct station *station, struct task *task);
+/* Hands the ticket's result to the source, and frees it. */
+void pool_report(struct pool *pool, const struct station *station, struct ticket *ticket);
 
 /* Tells the workers and the user of the rules that are new. */
 void pool_publish_quarantine(struct pool *pool);
@@ -77,18 +77,18 @@ void station_listen(struct pool *pool, struct station *station);
 void station_strike(struct pool *pool, struct station *station, const struct error *reason);
 void station_retire(struct pool *pool, struct station *station, const struct error *reason);
 
-bool station_has_tasks(const struct station *station);
+bool station_has_tickets(const struct station *station);
 
 /* Frees them all, and kills the workers that were busy with any. */
-void station_drop_tasks(struct station *station);
+void station_drop_tickets(struct station *station);
 
 /* dispatch.c */
 
-int64_t dispatch_free_mib(const struct pool *pool, const struct task *task);
+int64_t dispatch_free_mib(const struct pool *pool, const struct ticket *ticket);
 
-/* Puts a task last, or back in front. `station` may be NULL if the task is not pinned. */
-void dispatch_enqueue(struct pool *pool, struct station *station, struct task *task);
-void dispatch_requeue(struct pool *pool, struct station *station, struct task *task);
+/* Puts a ticket last, or back in front. `station` may be NULL if the ticket is not pinned. */
+void dispatch_enqueue(struct pool *pool, struct station *station, struct ticket *ticket);
+void dispatch_requeue(struct pool *pool, struct station *station, struct ticket *ticket);
 
 /* Gives out work until no worker has room. Returns whether the source has said, for every device
  * and build, that it is done. */
@@ -96,11 +96,11 @@ bool dispatch_feed(struct pool *pool);
 
 /* inquiry.c */
 
-/* Takes the tasks of a worker that ended with END_FAULT. */
+/* Takes the tickets of a worker that ended with END_FAULT. */
 void inquiry_hear_fault(struct pool *pool, struct station *station, enum role role);
 
 /* Takes the suspect that has just finished alone. */
-void inquiry_hear_survivor(struct pool *pool, struct station *station, struct task *task);
+void inquiry_hear_survivor(struct pool *pool, struct station *station, struct ticket *ticket);
 
 /* Ends any open inquiry untried. */
 void inquiry_give_up(struct pool *pool, struct station *station);
@@ -108,5 +108,5 @@ void inquiry_give_up(struct pool *pool, struct station *station);
 /* At the end of a run, reports the faults of unfinished jobs that would otherwise be lost. */
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome);
 
-/* Reports a task that will not be finished, so that its failures are not lost. */
-void inquiry_report_unfinished(struct pool *pool, struct station *station, struct task *task);
+/* Reports a ticket that will not be finished, so that its failures are not lost. */
+void inquiry_report_unfinished(struct pool *pool, struct station *station, struct ticket *ticket);

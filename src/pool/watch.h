@@ -5,7 +5,7 @@
 #pragma once
 
 #include "pool/blame.h"
-#include "pool/task.h"
+#include "pool/ticket.h"
 #include "spec/environment.h"
 
 struct lane_watch {
@@ -28,7 +28,7 @@ struct watch {
 };
 
 /* Accounts for `elapsed` more seconds, and returns whether the worker has hung. */
-bool watch_advance(struct watch *watch, const struct board *board, const task_list *tasks,
+bool watch_advance(struct watch *watch, const struct board *board, const ticket_list *tickets,
                    double elapsed);
 
 /* For a worker that has hung by the user's timeout, which has no allowance for loading: whether
@@ -37,7 +37,7 @@ bool watch_forgives(struct watch *watch, int64_t page_faults, double elapsed);
 
 /* Sets the fault's suspects and `explained` from the board of a worker that has stopped. */
 void watch_read_suspects(const struct watch *watch, const struct board *board,
-                         const task_list *tasks, struct fault *fault);
+                         const ticket_list *tickets, struct fault *fault);
 
 /* A lane that has been executing for suspiciously long, though not yet too long; or NULL. */
 const struct lane_watch *watch_find_laggard(const struct watch *watch);

@@ -1,29 +1,29 @@
-#include "pool/task.h"
+#include "pool/ticket.h"
 
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct task *task_create(int64_t id, const struct job *job, bool pinned)
+struct ticket *ticket_create(int64_t id, const struct job *job, bool pinned)
 {
-    struct task *task = memory_allocate(1, sizeof *task);
-    task->id = id;
-    task->job = *job;
-    task->pinned = pinned;
-    return task;
+    struct ticket *ticket = memory_allocate(1, sizeof *ticket);
+    ticket->id = id;
+    ticket->job = *job;
+    ticket->pinned = pinned;
+    return ticket;
 }
 
-void task_free(struct task *task)
+void ticket_free(struct ticket *ticket)
 {
-    free(task->result.trials.items);
-    free(task);
+    free(ticket->result.trials.items);
+    free(ticket);
 }
 
-bool task_has_settled(const struct task *task, const char *plan_name)
+bool ticket_has_settled(const struct ticket *ticket, const char *plan_name)
 {
-    for (size_t i = 0; i < task->result.trials.count; i++)
-        if (strcmp(task->result.trials.items[i].plan.name, plan_name) == 0)
+    for (size_t i = 0; i < ticket->result.trials.count; i++)
+        if (strcmp(ticket->result.trials.items[i].plan.name, plan_name) == 0)
             return true;
     return false;
 }
@@ -47,7 +47,7 @@ bool plan_is_sound(const struct plan *plan)
            (unsigned)plan->build < BUILD_COUNT;
 }
 
-bool task_add_trials(struct task *task, const struct message *message)
+bool ticket_add_trials(struct ticket *ticket, const struct message *message)
 {
     const struct message_trials *trials = message->payload;
     if (message->size < sizeof *trials ||
@@ -57,37 +57,37 @@ bool task_add_trials(struct task *task, const struct message *message)
         if (!trial_is_sound(&trials->trials[i]))
             return false;
     for (size_t i = 0; i < trials->count; i++)
-        ARRAY_PUSH(&task->result.trials, trials->trials[i]);
+        ARRAY_PUSH(&ticket->result.trials, trials->trials[i]);
     return true;
 }
 
-void task_add_marker(struct task *task, const char *plan_name, const char *reason)
+void ticket_add_marker(struct ticket *ticket, const char *plan_name, const char *reason)
 {
-    if (task_has_settled(task, plan_name))
+    if (ticket_has_settled(ticket, plan_name))
         return;
-    struct plan plan = {.reach = REACH_EXPLICIT, .build = task->job.selection.build};
+    struct plan plan = {.reach = REACH_EXPLICIT, .build = ticket->job.selection.build};
     string_copy(plan.name, sizeof plan.name, plan_name);
     struct trial trial = trial_make(&plan, STATUS_SKIPPED);
     string_copy(trial.detail, sizeof trial.detail, reason);
-    ARRAY_PUSH(&task->result.trials, trial);
+    ARRAY_PUSH(&ticket->result.trials, trial);
 }
 
-void task_post(const struct task *task, bool alone, struct channel *channel)
+void ticket_post(const struct ticket *ticket, bool alone, struct channel *channel)
 {
-    size_t count = task->result.trials.count;
+    size_t count = ticket->result.trials.count;
     size_t size = sizeof(struct message_job) + count * sizeof(struct plan_name);
     struct message_job *message = memory_allocate(1, size);
-    message->id = task->id;
-    message->job = task->job;
+    message->id = ticket->id;
+    message->job = ticket->job;
     message->job.alone |= alone;
     message->settled_count = count;
     for (size_t i = 0; i < count; i++)
-        memcpy(message->settled[i].name, task->result.trials.items[i].plan.name, PLAN_NAME_MAX);
+        memcpy(message->settled[i].name, ticket->result.trials.items[i].plan.name, PLAN_NAME_MAX);
     channel_post(channel, MESSAGE_JOB, message, size);
     free(message);
 }
 
-struct task *task_list_find(const task_list *list, int64_t id)
+struct ticket *ticket_list_find(const ticket_list *list, int64_t id)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i]->id == id)
@@ -95,32 +95,32 @@ struct task *task_list_find(const task_list *list, int64_t id)
     return NULL;
 }
 
-struct task *task_list_remove(task_list *list, struct task *task)
+struct ticket *ticket_list_remove(ticket_list *list, struct ticket *ticket)
 {
     size_t at = 0;
-    while (list->items[at] != task)
+    while (list->items[at] != ticket)
         at++;
     list->count--;
     memmove(list->items + at, list->items + at + 1, (list->count - at) * sizeof *list->items);
-    return task;
+    return ticket;
 }
 
-struct task *task_list_take_first(task_list *list)
+struct ticket *ticket_list_take_first(ticket_list *list)
 {
-    return list->count > 0 ? task_list_remove(list, list->items[0]) : NULL;
+    return list->count > 0 ? ticket_list_remove(list, list->items[0]) : NULL;
 }
 
-void task_list_put_first(task_list *list, struct task *task)
+void ticket_list_put_first(ticket_list *list, struct ticket *ticket)
 {
-    ARRAY_PUSH(list, task);
+    ARRAY_PUSH(list, ticket);
     memmove(list->items + 1, list->items, (list->count - 1) * sizeof *list->items);
-    list->items[0] = task;
+    list->items[0] = ticket;
 }
 
-void task_list_free(task_list *list)
+void ticket_list_free(ticket_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        task_free(list->items[i]);
+        ticket_free(list->items[i]);
     free(list->items);
-    *list = (task_list){0};
+    *list = (ticket_list){0};
 }
