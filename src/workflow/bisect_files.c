@@ -2,6 +2,7 @@
 #include "workflow/bisect_hunt.h"
 
 #include "report/table.h"
+#include "workflow/output_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -120,15 +121,6 @@ static void make_folder(const char *folder)
     free(path);
 }
 
-static bool write_file(const char *path, const struct text *text, struct error *error)
-{
-    FILE *stream = fopen(path, "w");
-    bool written = stream && fputs(text_string(text), stream) >= 0;
-    if (stream)
-        written &= fclose(stream) == 0;
-    return written || error_set(error, ERROR_UNABLE, "cannot write %s: %s", path, strerror(errno));
-}
-
 bool reproducers_write(const struct bisection *bisection, const char *folder, struct text *text,
                        struct error *error)
 {
@@ -140,7 +132,7 @@ bool reproducers_write(const struct bisection *bisection, const char *folder, st
         if (obstacle) {
             unlink(path.data); /* an earlier one would pass for this failure's */
             text_printf(text, "No %s: %s.\n", files[i].name, obstacle);
-        } else if ((written = write_file(path.data, &content, error))) {
+        } else if ((written = output_file_write(path.data, &content, error))) {
             text_append(text, "Wrote ");
             terminal_append_safe(text, path.data);
             text_append(text, "\n");

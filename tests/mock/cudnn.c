@@ -2,6 +2,7 @@
  *
  * It prints the problem and the plan that it was given, computes the convolution by scattering
  * (repro.c gathers), and then does the damage that MOCK_FAULT names. */
+#if __has_include(<cudnn.h>) /* the lint also runs where there is no toolkit */
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
 
@@ -427,3 +428,4 @@ const char *cudaGetErrorString(cudaError_t error)
 {
     return "a CUDA error";
 }
+#endif
