@@ -1,0 +1,170 @@
+#include "workflow/doctor.h"
+
+#include "base/terminal.h"
+#include "spec/space.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SMALL "op=fwd dtype=f32 n=2 c=8 k=8 in=12x12 filter=3 pad=1"
+#define MILLION "op=fwd dtype=f16 n=1 c=1 k=16 in=250x250 filter=1"
+
+enum { MAX_WORKSPACE = 32 << 20, MAX_TIME_US = 10 * 1000, TIMEOUT_SECONDS = 1 };
+
+/* Limits hold for a whole pool, and a busy machine could trip them by itself, so the proofs
+ * that need one get a pool of their own. */
+enum limit { LIMIT_NONE, LIMIT_SIZE_AND_TIME, LIMIT_DEADLINE, LIMIT_COUNT };
+
+static const struct proof {
+    const char *what;
+    const char *conv;
+    const char *injection; /* NULL: none, and every device runs it */
+    enum status expected;
+    enum limit limit;
+} proofs[] = {
+    {"an untouched forward pass", SMALL, NULL, STATUS_PASS, LIMIT_NONE},
+    {"an untouched data gradient", "op=dgrad dtype=bf16 n=2 c=8 k=16 in=9x9 filter=3 stride=2 data=real", NULL, STATUS_PASS, LIMIT_NONE},
+    {"an untouched filter gradient", "op=wgrad dtype=f64 n=3 c=4 k=4 in=5x6x7 filter=2", NULL, STATUS_PASS, LIMIT_NONE},
+    {"one wrong element in a million", MILLION, "wrong", STATUS_WRONG, LIMIT_NONE},
+    {"one wrong element in real data", SMALL " data=real", "wrong", STATUS_WRONG, LIMIT_NONE},
+    {"one NaN", SMALL, "nan", STATUS_NAN, LIMIT_NONE},
+    {"one element not written", SMALL, "unwritten", STATUS_UNWRITTEN, LIMIT_NONE},
+    {"one stray byte", SMALL, "overrun", STATUS_OVERRUN, LIMIT_NONE},
+    {"lost precision", SMALL " data=real", "imprecise", STATUS_IMPRECISE, LIMIT_NONE},
+    {"one bit that changes between runs", SMALL " data=real", "unstable", STATUS_UNSTABLE, LIMIT_NONE},
+    {"a library error", SMALL, "error", STATUS_ERROR, LIMIT_NONE},
+    {"every plan refusing", SMALL, "unsupported", STATUS_NOPLAN, LIMIT_NONE},
+    {"a crash", SMALL, "crash", STATUS_CRASH, LIMIT_NONE},
+    {"a huge workspace", SMALL, "workspace", STATUS_EXCESSIVE, LIMIT_SIZE_AND_TIME},
+    {"a slow plan", SMALL, "slow", STATUS_EXCESSIVE, LIMIT_SIZE_AND_TIME},
+    {"a hang (of a host thread)", SMALL, "hang", STATUS_HANG, LIMIT_DEADLINE},
+};
+
+static void print_fact(const char *name, const char *value)
+{
+    struct text safe = {0};
+    terminal_append_safe(&safe, value[0] ? value : "not found");
+    printf("  %-10s%s\n", name, text_string(&safe));
+    text_free(&safe);
+}
+
+static void print_environment(const struct pool *pool)
+{
+    const struct environment *last = NULL;
+    puts("Environment");
+    print_fact("convfuzz", CONVFUZZ_VERSION);
+    for (size_t i = 0; i < pool_device_count(pool); i++) {
+        const struct pool_device *device = pool_device(pool, i);
+        const struct environment *environment = &device->environment;
+        if (!device->started)
+            continue;
+        last = environment;
+        printf("  device %-3d%s", device->device, environment->gpu);
+        if (environment->target == TARGET_HOST)
+            puts(": the CPU stands in, so nothing here is about cuDNN");
+        else
+            printf(", sm_%d, %s of %s free%s, %s\n", environment->compute_capability,
+                   label_bytes(environment->free_bytes).text, label_bytes(environment->total_bytes).text,
+                   environment->shared ? ", in use by others" : "", environment->uuid);
+    }
+    if (last && last->target == TARGET_CUDNN) {
+        print_fact("driver", last->driver);
+        print_fact("CUDA", last->cuda);
+        print_fact("cuDNN", last->cudnn);
+        print_fact("from", last->library_path);
+        print_fact("cuBLASLt", last->cublaslt);
+        print_fact("NVRTC", last->nvrtc);
+        if (last->tf32_override[0])
+            print_fact("TF32", "NVIDIA_TF32_OVERRIDE is set");
+    }
+    puts("\nChecks, each on the default plan");
+}
+
+/* A proof's number is its case's dataseed, which is how its injection finds it. */
+static bool open_rig(struct rig *rig, struct rig_options options, enum limit limit, struct error *error)
+{
+    char rules[COUNT_OF(proofs)][64];
+    const char *injections[COUNT_OF(proofs)];
+    options.injections = (struct rig_words){injections, 0};
+    for (size_t i = 0; i < COUNT_OF(proofs); i++) {
+        if (!proofs[i].injection)
+            continue;
+        snprintf(rules[i], sizeof rules[i], "%s dataseed=%zu", proofs[i].injection, i);
+        injections[options.injections.count++] = rules[i];
+    }
+    options.pool.quarantine = false;
+    options.pool.stop_on_hang = true;
+    options.pool.lanes[BUILD_PRECOMPILED] = options.pool.lanes[BUILD_RUNTIME] = 1;
+    options.pool.max_workspace = limit == LIMIT_SIZE_AND_TIME ? MAX_WORKSPACE : -1;
+    options.pool.max_time_us = limit == LIMIT_SIZE_AND_TIME ? MAX_TIME_US : 0;
+    options.pool.timeout = limit == LIMIT_DEADLINE ? TIMEOUT_SECONDS : 0;
+    return rig_open(rig, &options, error);
+}
+
+static bool prove(struct pool *pool, size_t number, int device, int *missed, struct error *error)
+{
+    const struct proof *proof = &proofs[number];
+    struct job job = {.selection.rule = "reach=default"};
+    if (!case_parse(proof->conv, &job.conv, error))
+        return false;
+    job.conv.dataseed = (int64_t)number;
+    struct job_result result;
+    enum pool_outcome outcome = pool_run_jobs(pool, &job, 1, device, &result, error);
+    bool finished = outcome == POOL_DONE || outcome == POOL_HUNG;
+    if (finished) {
+        const struct trial *trial = result.trials.count ? result.trials.items : NULL;
+        bool held = trial && trial->status == proof->expected;
+        printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what, trial ? status_name(trial->status) : "nothing ran");
+        if (!held)
+            printf(" on device %d, not %s. %s", device, status_name(proof->expected), trial ? trial->detail : "");
+        putchar('\n');
+        fflush(stdout);
+        *missed += !held;
+    }
+    free(result.trials.items);
+    return finished;
+}
+
+static bool prove_all(struct pool *pool, enum limit limit, int *missed, struct error *error)
+{
+    for (size_t number = 0; number < COUNT_OF(proofs); number++) {
+        for (size_t i = 0; proofs[number].limit == limit && i < pool_device_count(pool); i++) {
+            const struct pool_device *device = pool_device(pool, i);
+            if (!device->started)
+                continue;
+            if (!prove(pool, number, device->device, missed, error))
+                return false;
+            if (proofs[number].injection)
+                break;
+        }
+    }
+    return true;
+}
+
+/* Its faults are on purpose. */
+static void ignore_note(void *context, const char *line)
+{
+    (void)context, (void)line;
+}
+
+bool doctor_run(const struct rig_options *options, int *missed, struct error *error)
+{
+    struct rig_options quiet = *options;
+    quiet.pool.note = ignore_note;
+    *missed = 0;
+    for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+        struct rig rig;
+        struct error closing;
+        bool done = open_rig(&rig, quiet, (enum limit)limit, error);
+        if (done && limit == LIMIT_NONE)
+            print_environment(rig.pool);
+        done = done && prove_all(rig.pool, (enum limit)limit, missed, error);
+        if (!rig_close(&rig, RUN_DONE, done ? error : &closing) || !done)
+            return false;
+    }
+    if (*missed)
+        printf("\n%d of the checks missed, so results from this machine cannot be trusted.\n", *missed);
+    else
+        puts("\nEvery check can fail, and none fails without cause.");
+    return true;
+}

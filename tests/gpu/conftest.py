@@ -1,0 +1,21 @@
+"""Tests that need a GPU. CONVFUZZ_CUDNN names the cuDNN; without it, convfuzz finds one."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def cudnn(pytestconfig):
+    """The folder and the version, as (9, 19), of the cuDNN under test."""
+    build = Path(os.environ.get("CONVFUZZ_BUILD", pytestconfig.rootpath / "build"))
+    named = ["--cudnn", os.environ["CONVFUZZ_CUDNN"]] if "CONVFUZZ_CUDNN" in os.environ else []
+    doctor = subprocess.run([build / "convfuzz", "doctor", *named], capture_output=True, text=True)
+    if doctor.returncode == 3:
+        pytest.skip(doctor.stderr.strip())
+    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+    version = re.search(r"cuDNN +(\d+)\.(\d+)", doctor.stdout)
+    return re.search(r"from +(.*)", doctor.stdout)[1], tuple(map(int, version.groups()))
