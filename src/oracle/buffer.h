@@ -14,7 +14,7 @@ enum fill {
 };
 
 /* A dimension of a tensor. */
-struct axis {
+struct buffer_axis {
     int64_t size, stride;
     int dimension; /* its place in `struct shape` */
 
@@ -30,7 +30,7 @@ struct buffer {
     int64_t guard; /* elements of poison before and after those */
     bool gapped;
     int axis_count;
-    struct axis axes[DIMS_MAX]; /* those longer than 1, outermost first */
+    struct buffer_axis axes[DIMS_MAX]; /* those longer than 1, outermost first */
 
     enum fill fill;
     double scale;  /* a power of two that multiplies the values */
@@ -68,7 +68,7 @@ PORTABLE bool buffer_is_anchor(const struct buffer *buffer, int64_t offset)
     int64_t term = 0;
     bool corner = true;
     for (int i = 0; i < buffer->axis_count; i++) {
-        const struct axis *axis = &buffer->axes[i];
+        const struct buffer_axis *axis = &buffer->axes[i];
         int64_t index = offset / axis->stride;
         offset -= index * axis->stride;
         term += index * axis->term_step;

@@ -48,7 +48,7 @@ static void measure_reduction(struct problem *problem)
 
 /* Moves the ends of a spatial axis of the thinned tensor inwards, past what meets only
  * padding. A tap is live if wgrad sums something for it; a position of y, if fwd does. */
-static void find_live_ends(struct axis *axis, enum op op, const struct dimension *d)
+static void find_live_ends(struct buffer_axis *axis, enum op op, const struct dimension *d)
 {
     enum op asker = op == OP_WGRAD ? OP_FWD : OP_WGRAD;
     int64_t first = 0, last = axis->size - 1;
@@ -70,7 +70,7 @@ static double mark_anchors(struct problem *problem, int rank)
     int64_t terms = 1;
     double corners = 1;
     for (int i = buffer->axis_count - 1; i >= 0; i--) {
-        struct axis *axis = &buffer->axes[i];
+        struct buffer_axis *axis = &buffer->axes[i];
         if (axis->dimension == kept_dimension)
             continue;
         axis->term_step = terms;

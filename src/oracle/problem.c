@@ -69,7 +69,7 @@ static struct buffer buffer_make(const struct shape *shape, int bytes)
         for (; at > 0 && buffer.axes[at - 1].stride < shape->stride[d]; at--)
             buffer.axes[at] = buffer.axes[at - 1];
         buffer.axes[at] =
-            (struct axis){.size = shape->size[d], .stride = shape->stride[d], .dimension = d};
+            (struct buffer_axis){.size = shape->size[d], .stride = shape->stride[d], .dimension = d};
     }
     return buffer;
 }

@@ -34,7 +34,7 @@ PORTABLE void scan_note_damage(struct tally *tally, int region, int64_t size, in
             continue;
         struct damage *damage = &tally->damage[region][zone];
         tally_add(&damage->bytes, 1);
-        extent_include(&damage->extent, at < 0 ? -1 - at : at >= size ? at - size : at);
+        interval_include(&damage->interval, at < 0 ? -1 - at : at >= size ? at - size : at);
     }
 }
 
@@ -43,8 +43,8 @@ PORTABLE void scan_note_bad(struct tally *tally, const struct buffer *buffer, in
 {
     tally_offer_first(tally, offset, bits);
     for (int i = 0; i < buffer->axis_count; i++) {
-        const struct axis *axis = &buffer->axes[i];
-        extent_include(&tally->bad[axis->dimension], offset / axis->stride);
+        const struct buffer_axis *axis = &buffer->axes[i];
+        interval_include(&tally->bad[axis->dimension], offset / axis->stride);
         offset %= axis->stride;
     }
 }

@@ -11,7 +11,7 @@
 enum { REGION_WORKSPACE = TENSOR_COUNT, REGION_COUNT };
 enum zone { ZONE_BEFORE, ZONE_INSIDE, ZONE_GAP, ZONE_AFTER, ZONE_COUNT };
 
-struct extent {
+struct interval {
     uint64_t inverted_low, high;
 };
 
@@ -19,7 +19,7 @@ struct extent {
  * or in a guard, outwards from its edge. */
 struct damage {
     uint64_t bytes;
-    struct extent extent;
+    struct interval interval;
 };
 
 /* What a thread gathers by itself before it joins the tally. */
@@ -44,7 +44,7 @@ enum { FIRST_WORDS = 3, FIRST_VALUE_BITS = 22 };
 struct tally {
     struct sums sums;
     uint64_t first_bad[FIRST_WORDS];
-    struct extent bad[DIMS_MAX]; /* indices of the bad outputs, by dimension of the shape */
+    struct interval bad[DIMS_MAX]; /* indices of the bad outputs, by dimension of the shape */
     struct damage damage[REGION_COUNT][ZONE_COUNT];
 };
 
@@ -69,15 +69,15 @@ PORTABLE void tally_raise(uint64_t *field, uint64_t value)
 #endif
 }
 
-PORTABLE void extent_include(struct extent *extent, int64_t value)
+PORTABLE void interval_include(struct interval *interval, int64_t value)
 {
-    tally_raise(&extent->inverted_low, ~(uint64_t)value);
-    tally_raise(&extent->high, (uint64_t)value);
+    tally_raise(&interval->inverted_low, ~(uint64_t)value);
+    tally_raise(&interval->high, (uint64_t)value);
 }
 
-PORTABLE int64_t extent_low(const struct extent *extent)
+PORTABLE int64_t interval_low(const struct interval *interval)
 {
-    return extent->inverted_low ? (int64_t)~extent->inverted_low : 0;
+    return interval->inverted_low ? (int64_t)~interval->inverted_low : 0;
 }
 
 /* Raises a magnitude of `struct sums` to `size`, which is not negative. */

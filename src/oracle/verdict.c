@@ -39,10 +39,10 @@ static void describe_damage(const struct evidence *evidence, struct text *detail
                         region_name(evidence->conv->op, region));
             if (zone == ZONE_BEFORE || zone == ZONE_AFTER)
                 text_printf(detail, ", up to %s out",
-                            label_bytes((int64_t)damage->extent.high + 1).text);
+                            label_bytes((int64_t)damage->interval.high + 1).text);
             else
                 text_printf(detail, ", from byte %" PRId64 " to %" PRIu64,
-                            extent_low(&damage->extent), damage->extent.high);
+                            interval_low(&damage->interval), damage->interval.high);
         }
     }
 }
@@ -130,7 +130,7 @@ void verdict_judge(const struct evidence *evidence, struct trial *trial)
         describe_outputs(evidence, &detail);
         trial->bad.count = (int64_t)tally_bad_outputs(tally);
         for (int d = 0; d < DIMS_MAX; d++) {
-            trial->bad.low[d] = extent_low(&tally->bad[d]);
+            trial->bad.low[d] = interval_low(&tally->bad[d]);
             trial->bad.high[d] = (int64_t)tally->bad[d].high;
         }
     }
