@@ -1,6 +1,6 @@
 #include "workflow/doctor.h"
 
-#include "base/terminal.h"
+#include "report/table.h"
 #include "spec/space.h"
 
 #include <stdio.h>
@@ -112,7 +112,9 @@ static bool prove(struct pool *pool, size_t number, int device, int *missed, str
     enum pool_outcome outcome = pool_run_jobs(pool, &job, 1, device, &result, error);
     bool finished = outcome == POOL_DONE || outcome == POOL_HUNG;
     if (finished) {
-        const struct trial *trial = result.trials.count ? result.trials.items : NULL;
+        const struct trial *trial = NULL;
+        for (size_t i = 0; i < result.trials.count && !(trial && status_judged(trial->status)); i++)
+            trial = &result.trials.items[i];
         bool held = trial && trial->status == proof->expected;
         printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what, trial ? status_name(trial->status) : "nothing ran");
         if (!held)

@@ -1,0 +1,14 @@
+if not have_cuda
+  subdir_done()
+endif
+
+# The real library, but no GPU.
+test('test_planning', executable('test_planning', '../cudnn/test_planning.c', dependencies: [core, cmocka]),
+     suite: 'cudnn', workdir: meson.project_source_root(), timeout: 300)
+
+executable('faulty', 'faulty.c', '../../src/cli/main.c', dependencies: core,
+           link_args: '-Wl,--wrap=target_open')
+
+# These skip, and say why, where there is no GPU.
+test('gpu', pytest, args: [pytest_arguments, meson.current_source_dir()], env: pytest_environment,
+     suite: 'gpu', is_parallel: false, workdir: meson.project_source_root(), timeout: 1800)
