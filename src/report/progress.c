@@ -250,12 +250,12 @@ void progress_update(struct progress *progress, const struct progress_state *sta
 }
 
 void progress_add_finding(struct progress *progress, int64_t id, const struct conv_case *conv,
-                          const struct trial *trial)
+                          const struct trial *trial, bool expected)
 {
     struct text line = {0};
-    text_printf(&line, "%lld: %s in %s (%s): %s", (long long)id, status_name(trial->status),
+    text_printf(&line, "%lld: %s in %s (%s%s): %s", (long long)id, status_name(trial->status),
                 plan_family(trial->plan.name).name, reach_name(trial->plan.reach),
-                case_format(conv).text);
+                expected ? ", expected" : "", case_format(conv).text);
     if (progress->live)
         string_copy(progress->findings[progress->findings_heard++ % PROGRESS_FINDINGS_MAX],
                     PROGRESS_LINE_MAX, text_string(&line));

@@ -54,7 +54,7 @@ void progress_update(struct progress *progress, const struct progress_state *sta
 
 /* Announces a finding by its first failure. */
 void progress_add_finding(struct progress *progress, int64_t id, const struct conv_case *conv,
-                          const struct trial *trial);
+                          const struct trial *trial, bool expected);
 
 /* Takes the panel off the screen, so that something else can be printed. The next update puts
  * it back. */

@@ -74,7 +74,9 @@ static void append_totals(struct text *text, const struct summary *summary, bool
     text_printf(text, " (id %" PRId64, run->id);
     if (run->shard_count > 0)
         text_printf(text, ", shard %d/%d", run->shard_index, run->shard_count);
-    text_printf(text, "): %s after %s.\n", run_state_name(run->state),
+    /* It is still marked as running if its end could not be written. */
+    text_printf(text, "): %s after %s.\n",
+                run->state == RUN_RUNNING ? "stopped" : run_state_name(run->state),
                 label_duration(run->spent_seconds).text);
     append_environment(text, run);
     if (run->injected)
@@ -133,7 +135,8 @@ static void append_gaps(struct text *text, const struct summary *summary)
                    "quarantined");
     append_gap(&gaps, summary->dropped.invalid, "combination", "dropped as invalid");
     append_gap(&gaps, summary->dropped.too_large, "case", "left out as too large for the target");
-    append_gap(&gaps, summary->cut_short, "job", "still running when the time ran out");
+    append_gap(&gaps, summary->counts.pending_jobs, "job", "left for --resume");
+    append_gap(&gaps, summary->cut_short, "job", "unfinished when the time ran out");
     for (size_t i = 0; i < run->devices.count; i++) {
         if (!*run->devices.items[i].retired)
             continue;
@@ -237,7 +240,8 @@ static void append_findings(struct text *text, const struct summary *summary, bo
                     unexpected > 1 ? ", worst reach first" : "", unexpected > 1 ? "one" : "it",
                     findings->items[0].id, summary->database_flag, summary->rig_flags);
     } else if (summary_judged(summary) > 0) {
-        text_append(text, expected > 0 ? "\nNo unexpected findings.\n" : "\nNo findings.\n");
+        text_printf(text, "\nNo %sfindings%s.\n", expected > 0 ? "unexpected " : "",
+                    summary->run.state == RUN_DONE ? "" : " so far");
     }
     if (unexpected > FINDINGS_SHOWN || expected > EXPECTED_SHOWN)
         text_printf(text, "Not all are shown. To list them: convfuzz query findings%s\n",

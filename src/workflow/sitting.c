@@ -36,6 +36,7 @@ struct sitting {
     double deadline; /* 0: none */
     double batch_began, next_batch;
     double next_save;
+    bool under_way;   /* however short its budget, a new run gets a job */
     bool closing;     /* the sweep is over, and only reruns are left */
     bool feed_failed; /* `next` has no way to say so, and leaves it to `tick` */
     struct error feed_error;
@@ -110,7 +111,7 @@ static enum source_answer next_job(void *context, int device, enum build build, 
     struct sitting *sitting = context;
     if (sitting->closing)
         return SOURCE_DONE;
-    if (sitting->deadline > 0 && clock_seconds() >= sitting->deadline) {
+    if (sitting->under_way && sitting->deadline > 0 && clock_seconds() >= sitting->deadline) {
         feed_stop_choosing(sitting->feed);
         sitting->state.activity = "finishing the last jobs";
     }
@@ -118,6 +119,7 @@ static enum source_answer next_job(void *context, int device, enum build build, 
     if (!sitting->feed_failed)
         sitting->feed_failed =
             !feed_next(sitting->feed, device, build, job, &answer, &sitting->feed_error);
+    sitting->under_way |= answer == SOURCE_JOB || answer == SOURCE_PINNED;
     return sitting->feed_failed ? SOURCE_WAIT : answer;
 }
 
@@ -128,7 +130,8 @@ static void hear_failure(struct sitting *sitting, const struct job *job, int dev
                                 rig_expects(sitting->rig, &job->conv, trial, device)};
     if (touch->earlier == 0) {
         sitting->state.finding_count++;
-        progress_add_finding(&sitting->progress, touch->finding, &job->conv, trial);
+        progress_add_finding(&sitting->progress, touch->finding, &job->conv, trial,
+                             sighting.expected);
         /* The extent of a known failure is known. */
         if (sitting->setup.feed.search && !sighting.expected)
             search_note_finding(sitting->setup.feed.search, &job->conv, trial);
@@ -246,7 +249,7 @@ static int find_device(const struct rig *rig, int number, int otherwise)
 static bool restore(struct sitting *sitting, const struct run *run, struct error *error)
 {
     struct rig *rig = sitting->rig;
-    struct run_counts counts;
+    struct run_counts counts = {0};
     finding_list findings = {0};
     bool ok = feed_restore(sitting->feed, rig->store, run, error) &&
               store_read_counts(rig->store, run->id, &counts, error) &&
@@ -254,6 +257,7 @@ static bool restore(struct sitting *sitting, const struct run *run, struct error
     for (enum status status = 0; ok && status < STATUS_COUNT; status++)
         sitting->state.counts[status] = counts.trials[status];
     sitting->state.finding_count = (int64_t)findings.count;
+    sitting->under_way = counts.cases > 0;
     sitting->origin -= run->spent_seconds;
 
     int any_device = rig_environment(rig, DEVICE_ANY)->device;

@@ -41,6 +41,18 @@ def test_findings_come_worst_reach_first_and_their_commands_reproduce_them(convf
     assert " n=4 " in convfuzz(*bisect).stdout.splitlines()[-1]
 
 
+def test_every_kind_of_failure_is_confirmed_and_reproduced(convfuzz):
+    kinds = ("crash", "error", "overrun", "unwritten", "imprecise", "unstable", "workspace")
+    options = [f"--inject={kind} gemm k={k}" for k, kind in enumerate(kinds, 1)]
+    options += ["--inject=unsupported k=8", "--max-workspace=1M", "--devices=0,1"]
+    words = ("op=fwd", "c=3", "k=1..8", "in=6x6", "filter=3", "data=real", "dataseed=0..3")
+    result = convfuzz("sweep", *words, *HOST, *options, status=1)
+    statuses = re.findall(r"Finding \d+: (\w+) .*, confirmed", result.stdout)
+    assert sorted(statuses) == sorted((*kinds[:-1], "excessive", "noplan"))
+    for status, command in zip(statuses, printed_commands(result.stdout, "check"), strict=True):
+        assert status in convfuzz(*command, status=1).stdout
+
+
 def test_a_failure_that_stays_on_one_device_is_reported_as_its_own(convfuzz):
     injections = ("--inject", "wrong family=direct device=1", "--inject", "nan family=gemm")
     result = convfuzz(
@@ -122,11 +134,11 @@ def test_a_run_that_ended_on_time_can_be_repeated_and_compared(convfuzz):
 
 
 def test_jobs_caught_by_the_end_are_no_part_of_the_run(convfuzz):
-    stuck = ("--inject", "hang n=2", "--timeout", "1h", "--devices", "0,1")
-    words = ("op=fwd", "n=2", "c=1", "k=1", "in=3", "filter=1")
-    result = convfuzz("sweep", *words, *HOST, "--for", "0.2s", *stuck, status=3)
-    assert "still running when the time ran out" in result.stdout
-    assert "done after" in result.stdout and "0 cases" in result.stdout
+    words = ("op=fwd", "n=1..99", "c=1..9", "k=1", "in=3", "filter=1", "--plans", "reach=default")
+    slow = ("--timed", "--inject", "slow direct", "--for", "1s", "--name", "old")
+    assert "unfinished when the time ran out" in convfuzz("sweep", *words, *HOST, *slow).stdout
+    convfuzz("sweep", "--like", "old", *HOST)
+    assert convfuzz.sql(ROWS, 2) == convfuzz.sql(ROWS, 1)
 
 
 def test_like_keeps_the_plan_selection_but_runs_what_was_skipped(convfuzz):

@@ -3,6 +3,7 @@
 CONVFUZZ_KILLS sets how many rounds of kill -9 there are.
 """
 
+import contextlib
 import os
 import random
 import re
@@ -126,6 +127,17 @@ def test_a_resumed_run_keeps_its_options(convfuzz):
     for change in (("--plans", "direct"), ("--for", "1h"), ("n=7",), ("--like", "night")):
         assert change[0] in convfuzz("sweep", "--resume", "night", *change, status=2).stderr
     assert convfuzz.sql("SELECT DISTINCT run, family FROM results") == [(1, "gemm")]
+
+
+@pytest.mark.parametrize("column", ["cudnn", "driver", "gpu"])
+def test_resuming_in_another_environment_is_refused(convfuzz, column):
+    convfuzz("sweep", *SMALL, *HOST, "--name", "night")
+    with contextlib.closing(sqlite3.connect(convfuzz.folder / "convfuzz.db")) as connection:
+        connection.executescript(f"UPDATE _device SET {column} = 'last week'")
+    before = convfuzz.sql("SELECT * FROM runs JOIN devices USING (run)")
+    result = convfuzz("sweep", "--resume", "night", status=2)
+    assert "last week" in result.stderr and len(result.stderr.splitlines()) == 1
+    assert convfuzz.sql("SELECT * FROM runs JOIN devices USING (run)") == before
 
 
 def test_a_running_sweep_can_be_read_and_joined_but_not_resumed(convfuzz):

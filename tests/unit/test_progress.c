@@ -76,7 +76,7 @@ TEST(the_panel_fits_a_small_terminal_and_erases_all_of_itself)
     struct conv_case conv = case_default(OP_FWD, DTYPE_F32, 3);
     struct trial trial = trial_make(&(struct plan){.name = "eng9_k2=1"}, STATUS_WRONG);
     for (int id = 1; id <= 50; id++)
-        progress_add_finding(&screen.progress, ++screen.state.finding_count, &conv, &trial);
+        progress_add_finding(&screen.progress, ++screen.state.finding_count, &conv, &trial, false);
     show_at(&screen, 1);
 
     int lines = count_lines(screen.text);
