@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "base/terminal.h"
 #include "spec/space.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum { RETRY_MILLISECONDS = 2 };
+static const double SECONDS_BEFORE_NOTE = 5;
 static const double SECONDS_AFTER_SIGNAL = 1;
 
 void sql_fail_with(struct store *store, const struct error *error)
@@ -56,12 +58,18 @@ int sql_wait(void *context, int attempts)
 {
     struct store *store = context;
     double now = clock_seconds();
-    if (attempts == 0)
+    if (attempts == 0) {
+        store->note_at = now + SECONDS_BEFORE_NOTE;
         store->give_up_at = now + store->patience;
+    }
     if (interrupt_signal())
         store->give_up_at = MIN(store->give_up_at, now + SECONDS_AFTER_SIGNAL);
     if (now >= store->give_up_at)
         return 0;
+    if (now >= store->note_at) {
+        terminal_note("waiting for another process that is writing %s", store->path);
+        store->note_at = store->give_up_at;
+    }
     sqlite3_sleep(RETRY_MILLISECONDS);
     return 1;
 }

@@ -18,7 +18,8 @@ struct store {
     int guard_holder; /* two descriptors of the file for guard.c, or -1 */
     int guard_prober;
     double patience;   /* how many seconds to wait for another writer */
-    double give_up_at; /* when the present wait ends */
+    double note_at;    /* when the user is told of the present wait */
+    double give_up_at; /* when it ends */
     bool failed;
     struct error error;
     struct interner statement_keys; /* the addresses of SQL texts */
@@ -69,7 +70,8 @@ bool sql_commit(struct store *store, struct error *error);
 /* Commits and begins again, letting other writers in. For work that takes long. */
 void sql_yield(struct store *store);
 
-/* SQLite's busy handler, whose context is the store: sleeps a little, and says whether to try again. */
+/* SQLite's busy handler, whose context is the store: sleeps a little, and says whether to try
+ * again. */
 int sql_wait(void *context, int attempts);
 
 /* True if nothing has failed; else fills `error`. */

@@ -8,6 +8,7 @@ import os
 import random
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -123,6 +124,28 @@ def test_a_live_run_can_be_read_but_not_taken(convfuzz):
         process.kill()
     fill(convfuzz, cases=1)
     assert convfuzz.sql("SELECT state FROM runs WHERE name = 'live'") == [("interrupted",)]
+
+
+def test_a_signal_ends_the_wait_for_a_lock(convfuzz):
+    fill(convfuzz, cases=1)
+    endless = [
+        "--target",
+        "host",
+        "n=1..9 c=1..9 k=1..9 dataseed=0..99999 in=4 filter=1",
+        "--name",
+        "endless",
+    ]
+    with (
+        convfuzz.start("sweep", *endless) as sweep,
+        contextlib.closing(sqlite3.connect(convfuzz.folder / "convfuzz.db", timeout=60)) as other,
+    ):
+        while sweep.poll() is None and not convfuzz.sql("SELECT 1 FROM counts WHERE run = 2"):
+            time.sleep(0.05)
+        other.execute("BEGIN IMMEDIATE")
+        sweep.terminate()
+        assert "keeps the database locked" in sweep.communicate(timeout=60)[1]
+    assert sweep.returncode == 128 + signal.SIGTERM
+    assert_consistent(convfuzz)
 
 
 def foreign_with_a_log(path):
