@@ -12,10 +12,7 @@ static const struct command *const commands[] = {
 
 const struct command *command_at(size_t position)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i]->name && position-- == 0)
-            return commands[i];
-    return NULL;
+    return position < COUNT_OF(commands) ? commands[position] : NULL;
 }
 
 const struct command *command_find(const char *name, struct error *error)

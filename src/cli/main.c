@@ -105,8 +105,3 @@ int main(int argc, char **argv)
         terminal_note("%s", error.message);
     return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : status;
 }
-
-const struct command *const wanted[] = {&sweep_command,   &list_command,  &import_command,
-                                        &capture_command, &check_command, &bisect_command,
-                                        &query_command,   &diff_command,  &report_command,
-                                        &merge_command,   &prune_command, &doctor_command};

@@ -175,11 +175,23 @@ static void drain(struct pool *pool, struct station *station, struct round *roun
         feed_guest(pool, station);
 }
 
+static bool is_available(const struct station *station)
+{
+    return station->agents[ROLE_GUEST].state == AGENT_ABSENT &&
+           station->agents[ROLE_REGULAR].state != AGENT_ENDING &&
+           clock_seconds() >= station->resting_until;
+}
+
+void dispatch_feed_overtime(struct pool *pool, struct station *station)
+{
+    if (station->blame.open && station->blame.fault.kind != FAULT_HANG && is_available(station))
+        feed_inquiry(pool, station);
+}
+
 static void feed_station(struct pool *pool, struct station *station, struct round *round)
 {
     const struct agent *regular = &station->agents[ROLE_REGULAR];
-    bool available = station->agents[ROLE_GUEST].state == AGENT_ABSENT &&
-                     regular->state != AGENT_ENDING && clock_seconds() >= station->resting_until;
+    bool available = is_available(station);
     if (!available || station->blame.open) {
         round->done = false;
         if (available)

@@ -272,27 +272,28 @@ static void report_convicted(struct pool *pool, struct station *station, ticket_
     }
 }
 
-/* A hang that began shortly before the end would otherwise pass in silence. */
-static void warn_of_laggard(const struct pool *pool, const struct station *station)
+bool inquiry_wants_overtime(const struct station *station, double overtime)
 {
-    const struct agent *agent = &station->agents[ROLE_REGULAR];
-    const struct lane_watch *lane = watch_find_laggard(&agent->watch);
-    const struct ticket *ticket = lane ? ticket_list_find(&agent->tickets, lane->job_id) : NULL;
-    if (ticket)
-        pool_note(pool,
-                  "device %d: time ran out while a case had been executing for %s; it may hang, so "
-                  "check it: %s",
-                  station->public.device, label_duration(lane->waited).text,
-                  case_format(&ticket->job.conv).text);
+    const double suspicious_seconds = 2;
+    const double inquiry_seconds = 10;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        const struct agent *agent = &station->agents[role];
+        if (agent->state == AGENT_ENDING && agent->end == END_FAULT)
+            return true;
+        bool retrying = role == ROLE_REGULAR && station->blame.open;
+        if (agent->state == AGENT_READY && !retrying &&
+            watch_longest_execution(&agent->watch) > overtime + suspicious_seconds)
+            return true;
+    }
+    return station->blame.open && station->blame.fault.kind != FAULT_HANG &&
+           overtime < inquiry_seconds;
 }
 
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome)
 {
     bool resumable = outcome == POOL_INTERRUPTED || outcome == POOL_FAILED;
-    if (outcome == POOL_TIME_UP) {
+    if (outcome == POOL_TIME_UP)
         inquiry_give_up(pool, station);
-        warn_of_laggard(pool, station);
-    }
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
         if (agent->tickets.count > 0)

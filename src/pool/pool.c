@@ -335,6 +335,20 @@ static bool has_tickets(const struct pool *pool)
     return false;
 }
 
+/* Returns whether any device needs more. */
+static bool play_overtime(struct pool *pool, double overtime)
+{
+    bool wanted = false;
+    for (size_t i = 0; i < pool->stations.count; i++) {
+        struct station *station = pool->stations.items[i];
+        if (inquiry_wants_overtime(station, overtime)) {
+            dispatch_feed_overtime(pool, station);
+            wanted = true;
+        }
+    }
+    return wanted;
+}
+
 static enum pool_outcome run_loop(struct pool *pool, double until)
 {
     const struct job_source *source = pool->source;
@@ -354,9 +368,10 @@ static enum pool_outcome run_loop(struct pool *pool, double until)
             return POOL_INTERRUPTED;
         if (pool->hung)
             return POOL_HUNG;
-        if (until > 0 && now >= until)
+        bool late = until > 0 && now >= until;
+        if (late && !play_overtime(pool, now - until))
             return POOL_TIME_UP;
-        if (dispatch_feed(pool) && !has_tickets(pool) && has_a_device(pool))
+        if (!late && dispatch_feed(pool) && !has_tickets(pool) && has_a_device(pool))
             return POOL_DONE;
     }
 }

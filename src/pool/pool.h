@@ -120,7 +120,9 @@ enum pool_outcome {
 };
 
 /* Runs until one of those. `until` is a time of clock_seconds(), or 0 for none. Jobs that have
- * not finished by then are dropped unreported. The pool can run again, on warm workers. */
+ * not finished by then are dropped unreported. So that no fault is missed, it waits past `until`
+ * for an execution that was two seconds old by then, and up to ten for a crash to be blamed.
+ * The pool can run again, on warm workers. */
 enum pool_outcome pool_run(struct pool *pool, const struct job_source *source, double until,
                            struct error *error);
 

@@ -94,6 +94,9 @@ void dispatch_requeue(struct pool *pool, struct station *station, struct ticket 
  * and build, that it is done. */
 bool dispatch_feed(struct pool *pool);
 
+/* For a run that is past its end: gives out only the suspects of a crash. */
+void dispatch_feed_overtime(struct pool *pool, struct station *station);
+
 /* inquiry.c */
 
 /* Takes the tickets of a worker that ended with END_FAULT. */
@@ -104,6 +107,9 @@ void inquiry_hear_survivor(struct pool *pool, struct station *station, struct ti
 
 /* Ends any open inquiry untried. */
 void inquiry_give_up(struct pool *pool, struct station *station);
+
+/* Whether a run that is `overtime` seconds past its end would miss a fault by ending now. */
+bool inquiry_wants_overtime(const struct station *station, double overtime);
 
 /* At the end of a run, reports the faults of unfinished jobs that would otherwise be lost. */
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome);

@@ -92,13 +92,13 @@ double watch_waited(const struct watch *watch)
     return lane ? lane->waited : watch->silence;
 }
 
-const struct lane_watch *watch_find_laggard(const struct watch *watch)
+double watch_longest_execution(const struct watch *watch)
 {
+    double longest = 0;
     for (const struct lane_watch *lane = watch->lanes; lane < watch->lanes + LANES_MAX; lane++)
-        if (lane->phase == PHASE_EXECUTE &&
-            lane->waited > lane->honest + DEADLINE_LOADING_SECONDS / 5)
-            return lane;
-    return NULL;
+        if (lane->phase == PHASE_EXECUTE)
+            longest = fmax(longest, lane->waited);
+    return longest;
 }
 
 static void read_plan(const struct lane_slot *slot, struct suspect *suspect)

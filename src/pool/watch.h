@@ -39,8 +39,8 @@ bool watch_forgives(struct watch *watch, int64_t page_faults, double elapsed);
 void watch_read_suspects(const struct watch *watch, const struct board *board,
                          const ticket_list *tickets, struct fault *fault);
 
-/* A lane that has been executing for suspiciously long, though not yet too long; or NULL. */
-const struct lane_watch *watch_find_laggard(const struct watch *watch);
+/* How long the oldest step on the device has been executing; 0 if there is none. */
+double watch_longest_execution(const struct watch *watch);
 
 /* How long the lane that is furthest past its deadline has waited. */
 double watch_waited(const struct watch *watch);

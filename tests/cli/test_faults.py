@@ -125,6 +125,15 @@ def test_stop_on_hang_records_the_first_hang_unconfirmed(convfuzz):
     assert convfuzz.sql("SELECT count(*) FROM results WHERE op = 'fwd' AND n = 20") == [(0,)]
 
 
+def test_a_hang_whose_deadline_falls_after_the_end_is_not_missed(convfuzz):
+    convfuzz(
+        "sweep", *HOST, *SPACE, "n=1..9", "--for", "2s", "--timeout", "6s",
+        "--inject", "hang plan=gemm",
+        status=1,
+    )  # fmt: skip
+    assert convfuzz.sql("SELECT family, status, confirmed FROM findings") == [("gemm", "hang", 0)]
+
+
 def test_hung_workers_do_not_outlive_a_killed_supervisor(start):
     process = start(*SPACE, "n=1..9", "--inject", "hang plan=gemm", "--timeout", "1h", devices=2)
     workers = workers_of(process)

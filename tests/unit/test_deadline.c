@@ -97,9 +97,9 @@ TEST(each_step_starts_the_clock_again)
     struct scene *scene = scene_with(0);
     for (int i = 0; i < 5; i++) {
         begin_step(scene, 0, PHASE_EXECUTE);
-        assert_null(watch_find_laggard(&scene->watch));
+
         assert_false(pass(scene, 20));
-        assert_ptr_equal(watch_find_laggard(&scene->watch), &scene->watch.lanes[0]);
+        assert_true(watch_longest_execution(&scene->watch) == 20);
     }
     assert_true(pass(scene, 20));
     assert_true(watch_waited(&scene->watch) == 40);
