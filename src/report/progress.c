@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { BAR_WIDTH = 30, DEVICE_LINES_MAX = 8, DEFAULT_WIDTH = 80 };
 
@@ -232,12 +233,21 @@ static void draw_panel(struct progress *progress, const struct progress_state *s
     text_free(&screen);
 }
 
+/* A panel drawn from the background would erase what the user is typing. */
+static bool is_in_background(FILE *stream)
+{
+    pid_t foreground = tcgetpgrp(fileno(stream));
+    return foreground > 0 && foreground != getpgrp();
+}
+
 void progress_update(struct progress *progress, const struct progress_state *state, double now)
 {
     if (now - progress->last_sampled < REDRAW_SECONDS)
         return;
     sample_rates(progress, state, now);
-    if (progress->live) {
+    if (progress->live && is_in_background(progress->stream)) {
+        progress->lines_drawn = 0;
+    } else if (progress->live) {
         draw_panel(progress, state);
     } else {
         double pause = MIN(600.0, MAX(10.0, (progress->last_shown - progress->opened) / 4));

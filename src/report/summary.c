@@ -212,6 +212,11 @@ static void append_finding(struct text *text, const struct summary *summary,
     text_append(text, color ? "\033[0m\n" : "\n");
     if (*finding->example_detail)
         append_line(text, "  ", finding->example_detail);
+    if (finding->confirmation == CONFIRMATION_COMPANY) {
+        append_line(text, "  smallest case: ", case_format(&finding->example).text);
+        if (strcmp(finding->note, finding->example_detail) != 0)
+            append_line(text, "  ", finding->note);
+    }
     struct text command = {0};
     append_reproducer(&command, summary, finding);
     append_line(text, "  ", text_string(&command));

@@ -273,7 +273,7 @@ static void hear_home(struct confirmer *confirmer, struct inquiry *inquiry, enum
     }
     struct text evidence = {0};
     text_printf(&evidence, "failed alone on device %d", suspect->device);
-    if (trial->failures > 0 && trial->failures < trial->executions)
+    if (trial && trial->failures > 0 && trial->failures < trial->executions)
         text_printf(&evidence, " in %d of %d executions", trial->failures, trial->executions);
     if (status != suspect->status)
         text_printf(&evidence, ", as %s", status_name(status));

@@ -386,7 +386,9 @@ static bool restore_place(struct feed *feed, const char *text, struct error *err
 bool feed_restore(struct feed *feed, struct store *store, const struct run *run,
                   struct error *error)
 {
-    if (run->cursor && *run->cursor && !restore_place(feed, run->cursor, error))
+    /* A device that was retired or absent has missed cases, so --each-device goes over them all. */
+    bool from_start = feed->setup.each_device || !run->cursor || !*run->cursor;
+    if (!from_start && !restore_place(feed, run->cursor, error))
         return false;
 
     /* They were all in memory once, so they are few. */
@@ -398,7 +400,8 @@ bool feed_restore(struct feed *feed, struct store *store, const struct run *run,
             return true;
         uint64_t hash = case_hash(&chosen.job.conv);
         uint64_t *last = &last_case[chosen.job.selection.build];
-        hold(feed, &chosen, &(struct piece){++feed->pieces, .counted = hash != *last});
+        hold(feed, &chosen,
+             &(struct piece){++feed->pieces, .counted = !from_start && hash != *last});
         *last = hash;
     }
     return false;

@@ -1,7 +1,8 @@
 """Shows that the supervisor's memory does not grow with the length of a run.
 
-Sweeps tiny cases on the host target, some of them failing, and prints the supervisor's peak
-resident memory as the run grows. Fails if that passes 256 MB.
+Sweeps tiny cases on the host target, and prints the supervisor's peak resident memory as the run
+grows. Fails if that passes 256 MB. One case in a hundred runs, and fails; the rest are skipped,
+which spares the workers and is the same work for the supervisor.
 
     python3 tests/bench/sweep_memory.py build/convfuzz [CASES]
 """
@@ -16,7 +17,8 @@ from pathlib import Path
 
 LIMIT_MB = 256
 SPACE = ["n=1..2", "c=1..2", "k=1..2", "in=1..3", "filter=1", "dataseed=0..999999999"]
-OPTIONS = ["--target", "host", "--devices", "0,1", "--inject", "nan gemm dataseed=..9999999"]
+OPTIONS = ["--target=host", "--devices=0,1", "--lanes=8", "--plans=build=precompiled"]
+OPTIONS += ["--skip=dataseed=10000000..", "--inject=nan gemm"]
 
 
 def peak_mb(pid: int) -> float:
@@ -29,7 +31,7 @@ def count_trials(database: Path) -> int:
         return int(connection.execute("SELECT total(trials) FROM counts").fetchone()[0])
 
 
-def main(binary: str, cases: str = "1500000") -> int:
+def main(binary: str, cases: str = "2000000") -> int:
     peak = 0.0
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder, "bench.db")

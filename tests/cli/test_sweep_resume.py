@@ -129,6 +129,12 @@ def test_a_resumed_run_keeps_its_options(convfuzz):
     assert convfuzz.sql("SELECT DISTINCT run, family FROM results") == [(1, "gemm")]
 
 
+def test_a_device_that_joins_a_screening_catches_up(convfuzz):
+    convfuzz("sweep", *SMALL, *HOST, "--each-device", "--name", "node")
+    convfuzz("sweep", "--resume", "node", "--devices", "0,1")
+    assert convfuzz.sql("SELECT device, sum(trials) FROM counts GROUP BY 1") == [(0, 12), (1, 12)]
+
+
 @pytest.mark.parametrize("column", ["cudnn", "driver", "gpu"])
 def test_resuming_in_another_environment_is_refused(convfuzz, column):
     convfuzz("sweep", *SMALL, *HOST, "--name", "night")
