@@ -45,7 +45,7 @@ struct change {
 
     /* The trials concerned. Either may be NULL, and both are when a whole job is concerned. */
     const struct recorded_trial *trials[SIDE_COUNT];
-    const enum build *build; /* of that job */
+    const enum build *build; /* of that job; NULL if it is the whole case */
 
     const char *note; /* a phrase that holds no numbers of one case; or NULL */
     bool incomplete;  /* because of this, the case does not count as compared */

@@ -93,6 +93,12 @@ void compare_case(const struct comparer *comparer, const struct conv_case *conv,
     const struct case_record *old = &records[SIDE_OLD];
     const struct case_record *new = &records[SIDE_NEW];
 
+    if (old->pending)
+        comparer->on_change(&(struct change){.kind = CHANGE_NOT_COMPARED,
+                                             .note = "OLD was stopped before it finished the case",
+                                             .incomplete = true},
+                            comparer->context);
+
     /* A GPU that OLD did not have is held to what any GPU did there. */
     const struct case_part *any_old = old->part_count > 0 ? &old->parts[0] : &nothing;
     for (size_t i = 0; i < new->part_count; i++) {

@@ -57,7 +57,7 @@ static struct subject subject_of(const struct diff *diff, enum side side,
 static bool in_scope(const struct diff *diff, const struct change *change)
 {
     const struct rule *where = &diff->options->where;
-    if (change->build)
+    if (!change_trial(change))
         return rule_match(where, &(struct subject){.conv = diff->conv, .build = change->build}) !=
                MATCH_NO;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -243,9 +243,11 @@ void diff_add_case(struct diff *diff, const struct conv_case *conv,
     diff->serial++;
     diff->incomplete = diff->changed = false;
     compare_case(&diff->comparer, conv, records);
-    if (records[SIDE_OLD].part_count > 0 && (diff->changed || has_trial_in_scope(diff, records))) {
-        diff->old_cases++;
-        diff->compared += !diff->incomplete;
+    bool in_old = records[SIDE_OLD].part_count > 0 || records[SIDE_OLD].pending;
+    if (diff->changed || has_trial_in_scope(diff, records)) {
+        diff->old_cases += in_old;
+        diff->compared += in_old && !diff->incomplete;
+        diff->only_new += !in_old;
     }
     diff->conv = NULL;
 }
@@ -328,6 +330,8 @@ static void decide(struct diff *diff)
         text_printf(text, "%s compared", label_cases(diff->compared).text);
         if (diff->compared < diff->old_cases)
             text_printf(text, ", %s not", label_count(diff->old_cases - diff->compared).text);
+        if (diff->only_new > 0)
+            text_printf(text, ", %s only in NEW", label_count(diff->only_new).text);
     }
     if (regressed)
         text_printf(text, "; %s got worse, with a worst reach of %s",

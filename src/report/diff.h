@@ -65,6 +65,7 @@ struct diff {
 
     int64_t old_cases; /* within `where`; not those that no plan took in either run */
     int64_t compared;  /* how many of them */
+    int64_t only_new;  /* cases that OLD lacks */
     struct diff_tally regressed;
     struct diff_tally expected;    /* regressed, but excused */
     struct diff_tally unexplained; /* failing where OLD did not look, and not excused */

@@ -182,27 +182,28 @@ static bool read_id(struct case_reader *reader, sqlite3_stmt *row, int column, s
     return false;
 }
 
-/* Returns whether any job was pinned to its device. */
-static bool read_jobs(struct case_reader *reader, int64_t case_id)
+static void read_jobs(struct case_reader *reader, int64_t case_id, bool *pinned, bool *pending)
 {
-    bool pinned = false;
     size_t id;
     sqlite3_stmt *row = sql_query(
-        reader->store,
-        "SELECT selection, pin, device, judged > 0 FROM _job WHERE case_id = ? AND +device >= 0",
+        reader->store, "SELECT selection, pin, device, judged > 0 FROM _job WHERE case_id = ?",
         SQL_INT(case_id));
     while (sql_row(reader->store, row) && read_id(reader, row, 0, reader->selections.count, &id)) {
+        if (sqlite3_column_type(row, 2) == SQLITE_NULL) {
+            *pending = true;
+            continue;
+        }
         const struct stored_selection *selection = &reader->selections.items[id];
-        struct recorded_job job = {
-            .build = selection->build,
-            .plans = selection->plans.text ? &selection->plans : NULL,
-            .knobs = selection->knobs,
+        struct finished_job finished = {
+            .job.build = selection->build,
+            .job.plans = selection->plans.text ? &selection->plans : NULL,
+            .job.knobs = selection->knobs,
+            .device = sqlite3_column_int(row, 2),
+            .judged = sqlite3_column_int(row, 3),
         };
-        pinned = pinned || sqlite3_column_int(row, 1) != 0;
-        ARRAY_PUSH(&reader->finished, (struct finished_job){job, sqlite3_column_int(row, 2),
-                                                            sqlite3_column_int(row, 3)});
+        *pinned = *pinned || sqlite3_column_int(row, 1) != 0;
+        ARRAY_PUSH(&reader->finished, finished);
     }
-    return pinned;
 }
 
 /* Undoes rows_quantise. NULL reads as 0. */
@@ -326,7 +327,8 @@ struct case_record case_reader_read(struct case_reader *reader, const struct cas
     int64_t case_id = find_case(reader, entry);
     if (case_id == 0)
         return (struct case_record){0};
-    bool pinned = read_jobs(reader, case_id);
+    bool pinned = false, pending = false;
+    read_jobs(reader, case_id, &pinned, &pending);
     read_trials(reader, case_id, pinned);
     if (pinned)
         qsort(reader->finished.items, reader->finished.count, sizeof(struct finished_job),
@@ -335,5 +337,5 @@ struct case_record case_reader_read(struct case_reader *reader, const struct cas
         qsort(reader->trials.items, reader->trials.count, sizeof(struct recorded_trial),
               order_trials);
     make_parts(reader, pinned);
-    return (struct case_record){reader->parts.items, reader->parts.count};
+    return (struct case_record){reader->parts.items, reader->parts.count, pending};
 }

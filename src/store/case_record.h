@@ -50,4 +50,5 @@ struct case_part {
 struct case_record {
     const struct case_part *parts;
     size_t part_count; /* 0: the run finished no job of this case */
+    bool pending;      /* it chose a job that it has not finished */
 };

@@ -2,8 +2,8 @@
 
 #include "report/facts.h"
 #include "store/case_reader.h"
+#include "workflow/output_file.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,26 +114,11 @@ static bool is_database(const char *path)
     return whole && memcmp(start, magic, sizeof magic) == 0;
 }
 
-static bool write_file(const char *path, const struct text *html, struct error *error)
-{
-    if (strcmp(path, "-") == 0) {
-        fputs(text_string(html), stdout);
-        return true;
-    }
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return error_set(error, ERROR_INPUT, "cannot write %s: %s", path, strerror(errno));
-    bool written = fputs(text_string(html), file) >= 0;
-    if (fclose(file) != 0 || !written)
-        return error_set(error, ERROR_UNABLE, "cannot write %s: %s", path, strerror(errno));
-    return true;
-}
-
 bool review_check_output(const char *path, struct error *error)
 {
     if (is_database(path))
         return error_set(error, ERROR_INPUT, "%s is a database; give -o another file", path);
-    return true;
+    return output_file_check(path, error);
 }
 
 bool review_report(struct review *review, const char *path, struct error *error)
@@ -145,7 +130,7 @@ bool review_report(struct review *review, const char *path, struct error *error)
         (!page.diff || review_diff(review, error)) && read_page(review->stores[last], &page, error);
     if (read)
         page_write(&page, &html);
-    bool written = read && write_file(path, &html, error);
+    bool written = read && output_file_write(path, &html, error);
     text_free(&html);
     survey_free(&page.survey);
     free(page.findings.items);

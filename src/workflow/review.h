@@ -22,8 +22,8 @@ void review_close(struct review *review);
 /* Fills `diff`, given two runs. */
 bool review_diff(struct review *review, struct error *error);
 
-/* Refuses to let a page replace a database. Call it before any is open, since closing a file drops
- * the process's locks on it. */
+/* Refuses a path that cannot be written, or is a database. Call it before any is open, since
+ * closing a file drops the process's locks on it. */
 bool review_check_output(const char *path, struct error *error);
 
 /* Writes the page about the last run, with the diff if there are two. The file is not touched

@@ -1,6 +1,7 @@
 """`diff`, on host runs whose faults are injected."""
 
 import json
+import re
 import shlex
 import subprocess
 import xml.etree.ElementTree as ET
@@ -130,6 +131,23 @@ def test_too_little_compared_outranks_a_regression(convfuzz):
     convfuzz("diff", "old", "new", "--min-compared", "75%", status=1)
     convfuzz("diff", "old", "new", "--where", "n=2..3", status=0)
     convfuzz("diff", "old", "new", "--where", "n=9", status=3)
+
+
+def test_cases_that_only_new_ran_are_in_the_first_line(convfuzz):
+    sweep(convfuzz, "old", space=[*SPACE[:1], "n=1", *SPACE[2:]])
+    sweep(convfuzz, "new", "nan n=3 gemm")
+    assert convfuzz("diff", "old", "new").stdout.splitlines()[0] == (
+        "NO REGRESSION: 1 case compared, 3 only in NEW; NEW fails on 1 case where OLD did not look"
+    )
+
+
+def test_the_example_in_the_manual(convfuzz):
+    manual = (convfuzz.root / "docs/upgrading.md").read_text()
+    block = re.search(r"```console\n(.*?)```", manual, re.S)[1].replace("\\\n", "")
+    for command in re.findall(r"^\$ convfuzz (.*?)(?: >/dev/null)?$", block, re.M):
+        printed = convfuzz(*shlex.split(command), status=1).stdout
+    shown = re.sub(r"^\$ .*\n", "", block, flags=re.M)
+    assert re.sub(r"\S+Z,", "", printed) == re.sub(r"\S+Z,", "", shown)
 
 
 def test_expected_regressions_are_shown_but_excused(convfuzz):

@@ -113,20 +113,23 @@ function contrast(element) {{
   const ratio = luminance(getComputedStyle(element).color) / luminance(background(element));
   return Math.max(ratio, 1 / ratio);
 }}
-onload = () => document.title = JSON.stringify([...document.querySelectorAll("iframe")].map((frame) => {{
+function measure(frame) {{
   const page = frame.contentDocument;
   page.querySelectorAll("details").forEach((details) => details.open = true);
   page.querySelector("button").click();
+  const texts = [...page.querySelectorAll("body *")].filter((element) => element.innerText);
   return {{
     verdict: page.querySelector("h1").innerText,
     runs: page.querySelector(".chips li").innerText,
     images: page.images.length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     dark: luminance(background(page.body)) < 0.5,
-    contrast: Math.min(...[...page.querySelectorAll("body *")].filter((e) => e.innerText).map(contrast)),
+    contrast: Math.min(...texts.map(contrast)),
     selected: page.getSelection().toString(),
   }};
-}}));
+}}
+const views = [...document.querySelectorAll("iframe")];
+onload = () => document.title = JSON.stringify(views.map(measure));
 </script>"""
 
 

@@ -17,6 +17,7 @@ enum { JOBS_MAX = 4, TRIALS_MAX = 12, PARTS_MAX = 3 };
 
 /* A record in words. "|" starts the part of another device, and "@uuid" names and pins it.
  *   P, R, K          a job: precompiled, runtime-compiled, or precompiled with drawn knobs
+ *   ...              a job that is pending
  *   P/RULE           one that selects
  *   eng9:default:nan a trial; engines from 70 up are runtime-compiled
  *   e= b= w= t= s=   its error, bound, workspace in MiB, time and spread */
@@ -86,7 +87,7 @@ static struct case_record read_sketch(struct sketch *sketch, const char *text, b
                 sketch->trials[count - 1][part->trial_count++] = trial;
         }
     }
-    return (struct case_record){sketch->parts, count};
+    return (struct case_record){sketch->parts, count, strstr(text, "...") != NULL};
 }
 
 struct bench {
@@ -294,6 +295,7 @@ TEST(a_failure_where_old_did_not_look_is_shown_but_not_new)
 
 TEST(what_both_left_out_is_listed)
 {
+    EXPECT(SAME, "P eng0:default:pass ...", "P eng0:default:pass", "3 not_compared");
     EXPECT(SAME, GOOD " eng9:explicit:oom", GOOD " eng9:explicit:oom", "0 not_compared");
     EXPECT(UPGRADE, GOOD " eng9:explicit:oom", GOOD " eng11:explicit:oom", "0 not_compared");
     EXPECT(SAME, "P eng0:default:skipped", "P eng0:default:skipped", "3 not_compared");
