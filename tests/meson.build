@@ -6,7 +6,7 @@ endif
 fs = import('fs')
 
 # The tests that run a worker's lanes. They also form a suite, for `scripts/test --tsan`.
-threaded = ['test_pool', 'test_sweep', 'test_sweep_faults', 'test_worker', 'test_doctor']
+threaded = ['test_pool', 'test_faults', 'test_sweep']
 
 foreach file : run_command(find, 'unit', '-name', 'test_*.c', check: true).stdout().split()
   name = fs.stem(file)
@@ -31,6 +31,4 @@ foreach file : run_command(find, 'cli', '-name', 'test_*.py', check: true).stdou
        workdir: meson.project_source_root(), timeout: 900)
 endforeach
 
-if fs.exists('gpu/meson.build')
-  subdir('gpu')
-endif
+subdir('gpu')
