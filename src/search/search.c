@@ -228,8 +228,9 @@ void search_finish(struct search *search, int64_t ticket, const struct conv_case
 void search_note_finding(struct search *search, const struct conv_case *conv,
                          const struct trial *trial)
 {
-    /* What lies around a hang would stall the device again. */
-    if (!search->by_the_clock || trial->status == STATUS_HANG)
+    /* What lies around a hang or a crash would take the device down again, for seconds each time,
+     * and get the family quarantined for the rest of the run. */
+    if (!search->by_the_clock || trial->status == STATUS_HANG || trial->status == STATUS_CRASH)
         return;
     struct cursor *cursor = &search->cursors[trial->plan.build];
     for (size_t t = 0; t < search->sources.count; t++) {

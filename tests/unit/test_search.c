@@ -213,7 +213,7 @@ TEST(generated_cases_fit_the_memory)
     close_search(&fixture);
 }
 
-TEST(a_finding_earns_a_bounded_look_but_a_hang_none)
+TEST(a_finding_earns_a_bounded_look_but_a_fault_none)
 {
     struct fixture fixture = open_search("op=fwd c=8 k=8 in=9x9 filter=3\n"
                                          "@tier around generate=neighbours",
@@ -222,6 +222,8 @@ TEST(a_finding_earns_a_bounded_look_but_a_hang_none)
     struct text cases = {0};
     assert_true(next_job(fixture.search, BUILD_RUNTIME, &job));
     struct trial trial = {.plan.build = BUILD_RUNTIME, .status = STATUS_HANG};
+    search_note_finding(fixture.search, &job.conv, &trial);
+    trial.status = STATUS_CRASH;
     search_note_finding(fixture.search, &job.conv, &trial);
     assert_int_equal(take(fixture.search, BUILD_RUNTIME, 999, &cases), 0);
 
@@ -314,7 +316,7 @@ int main(void)
         cmocka_unit_test(shares_follow_measured_time_not_estimates),
         cmocka_unit_test(a_tier_yields_while_its_large_job_runs),
         cmocka_unit_test(generated_cases_fit_the_memory),
-        cmocka_unit_test(a_finding_earns_a_bounded_look_but_a_hang_none),
+        cmocka_unit_test(a_finding_earns_a_bounded_look_but_a_fault_none),
         cmocka_unit_test(only_precompiled_jobs_of_models_are_timed),
         cmocka_unit_test(a_stored_preset_gives_the_same_jobs),
         cmocka_unit_test(each_expectation_has_a_regression_and_excuses_no_other_version),
