@@ -128,8 +128,10 @@ static void print_line(const struct progress *progress, const struct progress_st
     append_time(&line, progress, state);
     text_append(&line, "; cases: ");
     append_cases(&line, state);
-    text_printf(&line, "; %s trials/s: ", label_rate(progress, 0, state->device_count).text);
+    text_append(&line, "; trials: ");
     progress_append_counts(&line, state->counts, false);
+    if (!state->activity)
+        text_printf(&line, "; %s trials/s", label_rate(progress, 0, state->device_count).text);
     fprintf(progress->stream, "convfuzz: %s; findings: %s\n", text_string(&line),
             label_count(state->finding_count).text);
     text_free(&line);

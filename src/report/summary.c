@@ -4,6 +4,7 @@
 #include "report/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,30 @@ static void append_totals(struct text *text, const struct summary *summary, bool
     text_append(text, ".\n");
 }
 
+static void append_rate(struct text *text, int64_t count, double seconds)
+{
+    double rate = (double)count / seconds;
+    if (rate < 10)
+        text_printf(text, "%.2g", rate);
+    else
+        text_append(text, label_count(llround(rate)).text);
+}
+
+static void append_effort(struct text *text, const struct effort *effort)
+{
+    if (effort->judged == 0)
+        return;
+    text_append(text, "Checked ");
+    append_rate(text, effort->judged, effort->sweeping_seconds);
+    text_append(text, " trials/s and ");
+    append_rate(text, effort->cases, effort->sweeping_seconds);
+    text_printf(text, " cases/s for %s", label_duration(effort->sweeping_seconds).text);
+    if (effort->confirming_seconds > 0)
+        text_printf(text, ", then confirmed findings for %s",
+                    label_duration(effort->confirming_seconds).text);
+    text_append(text, ".\n");
+}
+
 static void append_gap(struct text *text, int64_t count, const char *noun, const char *what)
 {
     if (count == 0)
@@ -136,7 +161,7 @@ static void append_gaps(struct text *text, const struct summary *summary)
     append_gap(&gaps, summary->dropped.invalid, "combination", "dropped as invalid");
     append_gap(&gaps, summary->dropped.too_large, "case", "left out as too large for the target");
     append_gap(&gaps, summary->counts.pending_jobs, "job", "left for --resume");
-    append_gap(&gaps, summary->cut_short, "job", "unfinished when the time ran out");
+    append_gap(&gaps, summary->effort.cut_short, "job", "unfinished when the time ran out");
     for (size_t i = 0; i < run->devices.count; i++) {
         if (!*run->devices.items[i].retired)
             continue;
@@ -257,6 +282,7 @@ void summary_print(const struct summary *summary, FILE *stream, bool color)
 {
     struct text text = {0};
     append_totals(&text, summary, color);
+    append_effort(&text, &summary->effort);
     append_gaps(&text, summary);
     append_findings(&text, summary, color);
     fputs(text_string(&text), stream);

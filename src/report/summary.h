@@ -7,6 +7,15 @@
 
 #include <stdio.h>
 
+/* What only the process that ran the sweep knows: its own part of the run. */
+struct effort {
+    int64_t cases;
+    int64_t judged;            /* trials */
+    double sweeping_seconds;   /* from when the workers were ready until the last job was over */
+    double confirming_seconds; /* after that; 0 if nothing was left to confirm */
+    int64_t cut_short;         /* jobs that the end of the budget caught, and left out of the run */
+};
+
 struct summary {
     /* From summary_read. */
     struct run run;
@@ -16,7 +25,7 @@ struct summary {
 
     /* The caller's. */
     struct search_dropped dropped;
-    int64_t cut_short;         /* jobs that the end of the budget caught running */
+    struct effort effort;
     const char *rig_flags;     /* what a command needs to meet the same failures */
     const char *database_flag; /* " --db FILE", or empty */
 };

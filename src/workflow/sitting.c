@@ -31,6 +31,7 @@ struct sitting {
     touch_list touched;
     struct progress progress;
     struct progress_state state;
+    struct effort effort;
 
     double origin;   /* when the run would have begun, had it been one sitting */
     double deadline; /* 0: none */
@@ -296,18 +297,26 @@ static bool prepare(struct sitting *sitting, const struct sitting_setup *setup, 
 }
 
 static enum pool_outcome run_jobs(struct sitting *sitting, const struct job_source *source,
-                                  int64_t *cut_short, struct error *error)
+                                  struct error *error)
 {
+    struct effort *effort = &sitting->effort;
+    struct progress_state before = sitting->state;
+    double began = clock_seconds();
     double until = sitting->deadline > 0
                        ? sitting->deadline + allow(&finishing, sitting->setup.budget_seconds)
                        : 0;
     enum pool_outcome outcome = pool_run(sitting->rig->pool, source, until, error);
+    effort->sweeping_seconds = clock_seconds() - began;
     observe(sitting, clock_seconds());
+    for (enum build build = 0; build < BUILD_COUNT; build++)
+        effort->cases = MAX(effort->cases, sitting->state.cases[build] - before.cases[build]);
+    for (size_t i = 0; i < sitting->state.device_count; i++)
+        effort->judged += sitting->state.devices[i].judged;
     if (outcome != POOL_TIME_UP)
         return outcome;
 
     /* Which jobs the end catches is chance. They must not look like work that is missing. */
-    *cut_short = feed_unfinished(sitting->feed);
+    effort->cut_short = feed_unfinished(sitting->feed);
     return recorder_drop_pending(sitting->rig->recorder, error) ? POOL_DONE : POOL_FAILED;
 }
 
@@ -315,7 +324,8 @@ static enum pool_outcome run_last_reruns(struct sitting *sitting, const struct j
                                          struct error *error)
 {
     double budget = sitting->setup.budget_seconds;
-    double until = clock_seconds() + (budget > 0 ? allow(&confirming, budget) : confirming.most);
+    double began = clock_seconds();
+    double until = began + (budget > 0 ? allow(&confirming, budget) : confirming.most);
     sitting->closing = true;
     sitting->state.activity = "confirming findings";
     confirm_abandon(&sitting->confirmer);
@@ -323,6 +333,7 @@ static enum pool_outcome run_last_reruns(struct sitting *sitting, const struct j
     while (outcome == POOL_DONE && submit_reruns(sitting, INT32_MAX) > 0) {
         outcome = pool_run(sitting->rig->pool, source, until, error);
         observe(sitting, clock_seconds());
+        sitting->effort.confirming_seconds = clock_seconds() - began;
     }
     if (outcome == POOL_FAILED || outcome == POOL_INTERRUPTED)
         return outcome;
@@ -333,16 +344,16 @@ static enum pool_outcome run_last_reruns(struct sitting *sitting, const struct j
 }
 
 enum pool_outcome sitting_run(struct sitting *sitting, const struct sitting_setup *setup,
-                              int64_t *cut_short, struct error *error)
+                              struct effort *effort, struct error *error)
 {
-    *cut_short = 0;
     if (!prepare(sitting, setup, error))
         return POOL_FAILED;
     struct job_source source = {sitting, next_job, hear_result, tick};
-    enum pool_outcome outcome = run_jobs(sitting, &source, cut_short, error);
+    enum pool_outcome outcome = run_jobs(sitting, &source, error);
     if (outcome == POOL_DONE)
         outcome = run_last_reruns(sitting, &source, error);
     save_place(sitting);
     progress_erase(&sitting->progress);
+    *effort = sitting->effort;
     return outcome;
 }

@@ -4,6 +4,7 @@
  * on standard error. */
 #pragma once
 
+#include "report/summary.h"
 #include "workflow/feed.h"
 #include "workflow/rig.h"
 
@@ -24,7 +25,6 @@ void sitting_free(struct sitting *sitting);
 /* Prints a line without spoiling the panel. Fits `note` of struct pool_options. */
 void sitting_note(void *sitting, const char *line);
 
-/* POOL_DONE means that the run is complete: all its jobs are, or its time is spent.
- * `cut_short` receives how many jobs were still running then, and were left out of the run. */
+/* POOL_DONE means that the run is complete: all its jobs are, or its time is spent. */
 enum pool_outcome sitting_run(struct sitting *sitting, const struct sitting_setup *setup,
-                              int64_t *cut_short, struct error *error);
+                              struct effort *effort, struct error *error);

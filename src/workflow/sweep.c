@@ -17,7 +17,7 @@ struct sweep {
     struct run earlier; /* the run of --like */
     struct text resume_command, database_flag, rig_flags;
     int64_t run;
-    int64_t cut_short;
+    struct effort effort;
 };
 
 static bool check_plans(const struct rig_words *plans, struct error *error)
@@ -223,7 +223,7 @@ static bool check_nothing_pending(struct sweep *sweep, struct error *error)
 
 static enum run_state work(struct sweep *sweep, struct error *error)
 {
-    switch (sitting_run(sweep->sitting, &sweep->setup, &sweep->cut_short, error)) {
+    switch (sitting_run(sweep->sitting, &sweep->setup, &sweep->effort, error)) {
     case POOL_FAILED:
         return interrupt_signal() ? RUN_INTERRUPTED : RUN_FAILED;
     case POOL_HUNG:
@@ -251,11 +251,11 @@ static bool check_outcome(const struct sweep *sweep, const struct summary *summa
             counts->trials[STATUS_SKIPPED] >
         0)
         why = "every trial was unsupported, out of memory or skipped";
-    else if (sweep->cut_short == 0 && sweep->options->rig.plans.count > 0)
+    else if (sweep->effort.cut_short == 0 && sweep->options->rig.plans.count > 0)
         why = "no plan matched --plans";
-    else if (sweep->cut_short == 0 && sweep->setup.total_cases == 0)
+    else if (sweep->effort.cut_short == 0 && sweep->setup.total_cases == 0)
         why = "this shard has no cases; use fewer shards";
-    else if (sweep->cut_short == 0 && sweep->setup.budget_seconds == 0)
+    else if (sweep->effort.cut_short == 0 && sweep->setup.budget_seconds == 0)
         why = "no case had a plan to run";
     return error_set(error, ERROR_UNABLE, "nothing was judged: %s", why);
 }
@@ -269,7 +269,7 @@ static bool summarise(const struct sweep *sweep, bool *found, struct error *erro
     if (ok) {
         if (sweep->setup.feed.search)
             summary.dropped = search_dropped(sweep->setup.feed.search);
-        summary.cut_short = sweep->cut_short;
+        summary.effort = sweep->effort;
         summary.rig_flags = text_string(&sweep->rig_flags);
         summary.database_flag = text_string(&sweep->database_flag);
         summary_print(&summary, stdout, terminal_has_color(stdout));

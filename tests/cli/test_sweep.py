@@ -24,6 +24,7 @@ def test_a_finite_space_is_swept_whole(convfuzz):
     assert convfuzz.sql("SELECT state, target FROM runs") == [("done", "host")]
     for expected in ("27 cases", "9 combinations dropped", "No GPU or cuDNN", "No findings"):
         assert expected in result.stdout
+    assert re.search(r"Checked [\d,.]+ trials/s and [\d,.]+ cases/s", result.stdout)
     assert "\033" not in result.stdout + result.stderr
 
 
@@ -139,6 +140,12 @@ def test_jobs_caught_by_the_end_are_no_part_of_the_run(convfuzz):
     assert "unfinished when the time ran out" in convfuzz("sweep", *words, *HOST, *slow).stdout
     convfuzz("sweep", "--like", "old", *HOST)
     assert convfuzz.sql(ROWS, 2) == convfuzz.sql(ROWS, 1)
+
+
+def test_a_hang_at_the_end_is_waited_for(convfuzz):
+    hang = ("--inject", "hang gemm", "--timeout", "4.5s")
+    result = convfuzz("sweep", *SMALL, *HOST, "--for", "1s", *hang, status=1)
+    assert re.search(r"Finding \d+: hang", result.stdout)
 
 
 def test_like_keeps_the_plan_selection_but_runs_what_was_skipped(convfuzz):
