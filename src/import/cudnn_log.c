@@ -14,7 +14,7 @@
 
 enum { RECORD_MAX = 100 * 1024 };
 
-static const char record_mark[] = "NN (v";
+static const char record_mark[] = "uDNN (v";
 static const char format_name[] = "cuDNN log";
 
 static const struct legacy_call {
@@ -339,7 +339,7 @@ static struct log_thread *find_thread(struct window *window, struct span closing
 static void read_record(struct window *window, const char *mark)
 {
     struct import_report *report = &window->collector.report;
-    struct span rest = window_from(window, mark + strlen(record_mark), RECORD_MAX);
+    struct span rest = span_after(window_from(window, mark, RECORD_MAX), record_mark);
     rest = span_before(rest, record_mark);
     struct span header = span_after(span_limit(rest, 40), "function");
     int64_t version;

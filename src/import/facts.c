@@ -170,7 +170,7 @@ void facts_read(struct window *window)
     }
     const char *text = text_string(&window->text);
     for (const char *at = text + window->fresh_start; at < text + window->fresh_end; at++) {
-        if (*at == ' ')
+        if (at[0] == ' ' && at[1] == ' ')
             at += strspn(at, " \n") - 1;
         uint32_t leads = by_first[at[0] & 31] & by_second[at[1] & 31];
         if (!leads || (at > text && isalnum((unsigned char)at[-1])))

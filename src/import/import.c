@@ -35,7 +35,7 @@ void window_mend(struct window *window, const char *key)
     size_t length = strlen(key);
     char *text = window->text.data;
     for (char *at = text + window->fresh_start; (at = strchr(at, '\n')); at++) {
-        if (at == text || !strchr(key, at[-1]))
+        if (at == text || at[-1] == ' ' || !strchr(key, at[-1]))
             continue;
         for (size_t before = 1; before < length && before <= (size_t)(at - text); before++) {
             if (memcmp(at - before, key, before) == 0 &&

@@ -25,6 +25,20 @@ static const char *const patterns[] = {
     /* Listings. */
     "9_|", "9\t"};
 
+static const char *skip_digits(const char *at)
+{
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+static const char *skip_spaces(const char *at)
+{
+    while (*at == ' ')
+        at++;
+    return at;
+}
+
 static const char *skip_word(const char *at)
 {
     while (isalnum((unsigned char)*at) || (*at && strchr("_-./+", *at)))
@@ -38,9 +52,9 @@ static const char *match(const char *pattern, const char *at)
     for (const char *symbol = pattern; *symbol; symbol++) {
         const char *start = at;
         if (*symbol == '9')
-            at += strspn(at, "0123456789");
+            at = skip_digits(at);
         else if (*symbol == '_')
-            at += strspn(at, " ");
+            at = skip_spaces(at);
         else if (*symbol == 'w')
             at = skip_word(at);
         else if (*symbol == '*')
@@ -56,15 +70,15 @@ static const char *match(const char *pattern, const char *at)
 /* `[rank0]:` or `[2024-05-01 12:00:00,123 INFO]`, but not a list that continues a statement. */
 static const char *match_tag(const char *at)
 {
-    size_t length = strcspn(at, "]");
-    if (*at != '[' || !at[length] || length > PREFIX_MAX || memchr(at, '"', length))
+    size_t length = *at == '[' ? strcspn(at, "]") : 0;
+    if (!length || !at[length] || length > PREFIX_MAX || memchr(at, '"', length))
         return NULL;
     const char *end = at + length + 1;
     if (memchr(at, ',', length) && !memchr(at, ':', length))
         return NULL;
     if (*end == ':')
         return end + 1;
-    bool number = strspn(at + 1, "0123456789") == length - 1;
+    bool number = skip_digits(at + 1) == at + length;
     return *end == '[' || *end == ' ' || (!*end && !number) ? end : NULL;
 }
 
@@ -89,7 +103,7 @@ static const char *match_known(const char *at)
         /* `DEBUG = True` is a statement, and `9:16` a slice. */
         bool apart = *end == ' ' || !*end || strchr(">|]\t", end[-1]) ||
                      (end[-1] == ':' && !isdigit((unsigned char)*end));
-        if (apart && end[strspn(end, " ")] != '=')
+        if (apart && *skip_spaces(end) != '=')
             return *end == ':' ? end + 1 : end;
     }
     const char *end = match_tag(at);
@@ -103,8 +117,8 @@ static const char *match_custom(const char *custom, const char *at)
         return NULL;
     while (*custom) {
         if (isdigit((unsigned char)*custom) && isdigit((unsigned char)*at)) {
-            custom += strspn(custom, "0123456789");
-            at += strspn(at, "0123456789");
+            custom = skip_digits(custom);
+            at = skip_digits(at);
         } else if (*custom++ != *at++) {
             return NULL;
         }
@@ -122,6 +136,7 @@ static void learn_custom(const char *line, char *custom, size_t custom_size)
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         size_t start_length = strlen(starts[i]);
         if (length <= start_length || length - start_length >= custom_size ||
+            line[length - start_length] != *starts[i] ||
             memcmp(line + length - start_length, starts[i], start_length) != 0)
             continue;
         size_t size = length - start_length;
@@ -134,11 +149,10 @@ static void learn_custom(const char *line, char *custom, size_t custom_size)
 
 static const char *strip_known(const char *line, struct text *output)
 {
-    for (int count = 0; count < 12; count++) {
-        size_t indent = strspn(line, " ");
-        const char *at = line + indent;
+    for (int count = 0; count < 12 && *line && line[1] != '!'; count++) {
+        const char *at = skip_spaces(line);
         /* An indented line is the text's own, but for the right-aligned numbers of a listing. */
-        if (indent > 3 && !isdigit((unsigned char)*at))
+        if (at - line > 3 && !isdigit((unsigned char)*at))
             break;
         const char *end = *at == '#' ? at + 1 : match_known(at);
         if (!end)

@@ -4,7 +4,6 @@
 #include "import/python/python.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { SCRIPT_REACH = 48 * 1024 }; /* how far from a convolution its script may run */
 
@@ -74,6 +73,17 @@ static struct value *find_only_input(struct python *python, const struct value *
     return input;
 }
 
+/* Layers that stand where no statement does, as in a printed model. */
+static void read_stray_layers(struct python *python)
+{
+    for (size_t i = 0; i + 1 < python->end && python->budget > 0; i++) {
+        const struct token *token = &python->tokens[i];
+        if (token->kind == TOKEN_NAME && span_has(token->text, "Conv") &&
+            token_is(token + 1, "(") && token[1].partner)
+            expression_read_range(python, i, token[1].partner + 1);
+    }
+}
+
 /* Follows the script, then whatever it defined and never used, latest first since later
  * definitions call earlier ones. */
 static void follow(struct python *python)
@@ -88,6 +98,8 @@ static void follow(struct python *python)
             (quiet || definition->kind == KIND_FUNCTION))
             call_with(python, definition, NULL, definition->text);
     }
+    if (python->definitions.count == 0)
+        read_stray_layers(python);
     for (size_t i = 0; i < python->definitions.count && python->budget > 0; i++) {
         struct value *layer = python->definitions.items[i];
         if (layer->kind != KIND_LAYER || layer->used)
@@ -133,7 +145,7 @@ static bool read_script(struct window *window, struct span script, enum comments
     struct tokens tokens = tokens_read(script, comments);
     struct python python;
     python_start(&python, &tokens);
-    python.assumptions = comments == COMMENTS_UNENDED ? 1U << ASSUMED_COMMENTS_END : 0;
+    python.assumptions = tokens.comments_unended ? 1U << ASSUMED_COMMENTS_END : 0;
     follow(&python);
 
     /* What a script computes on the CPU, beside the GPU, is its reference. */
@@ -172,16 +184,13 @@ void pytorch_script_read(struct window *window)
     window->collector.report.recognized = true;
     struct span script = {window_before(window, first, SCRIPT_REACH).at,
                           window_from(window, last, SCRIPT_REACH).end};
-    const char *line = memrchr(script.at, '\n', (size_t)(first - script.at));
-    bool one_line = span_has((struct span){line ? line : script.at, first}, "import torch");
-    if (!read_script(window, script, COMMENTS_SKIPPED) &&
-        !read_script(window, script, COMMENTS_ONLY) && one_line)
-        read_script(window, script, COMMENTS_UNENDED);
+    if (!read_script(window, script, COMMENTS_SKIPPED))
+        read_script(window, script, COMMENTS_ONLY);
 }
 
 void pytorch_script_read_one(struct span script, struct draft *draft)
 {
-    struct tokens tokens = tokens_read(script, COMMENTS_UNENDED);
+    struct tokens tokens = tokens_read(script, COMMENTS_READ);
     struct python python;
     python_start(&python, &tokens);
     follow(&python);

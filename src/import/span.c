@@ -38,7 +38,7 @@ bool span_copy(struct span span, char *buffer, size_t size)
 
 static bool is_filler(char character)
 {
-    return character == ' ' || character == '\n' || character == '\t' || character == '#';
+    return (unsigned char)character <= ' ' || character == '#';
 }
 
 /* The end of `key` if it is at `at`, or NULL. */
@@ -53,14 +53,22 @@ static const char *match(const char *at, const char *end, const char *key)
     return at;
 }
 
+/* Looks for a character of the key's first word that is likely to be rare. For keys and spans as
+ * short as ours, that is several times faster than memmem, which first builds a table. */
 struct span span_find(struct span span, const char *key)
 {
-    size_t word = strcspn(key, " ");
-    while (span.at && (span.at = memmem(span.at, span_length(span), key, word))) {
-        const char *end = match(span.at + word, span.end, key + word);
+    size_t rare = 0;
+    for (size_t i = 1; key[i] && key[i] != ' '; i++)
+        if (key[rare] < 'A' || key[rare] > 'Z')
+            rare = i;
+    for (; span_length(span) > rare; span.at++) {
+        const char *found = memchr(span.at + rare, key[rare], span_length(span) - rare);
+        if (!found)
+            break;
+        span.at = found - rare;
+        const char *end = match(span.at, span.end, key);
         if (end)
             return (struct span){span.at, end};
-        span.at++;
     }
     return (struct span){0};
 }
@@ -89,14 +97,15 @@ struct span span_limit(struct span span, size_t length)
 
 void span_squeeze(struct span span, struct text *output)
 {
-    for (const char *at = span.at; at != span.end;) {
-        const char *start = at;
-        while (at < span.end && !is_filler(*at))
-            at++;
-        text_append_bytes(output, start, (size_t)(at - start));
-        while (at < span.end && is_filler(*at))
-            at++;
+    size_t start = output->length;
+    text_append_bytes(output, span.at ? span.at : "", span_length(span));
+    char *kept = output->data + start;
+    for (const char *at = span.at; at != span.end; at++) {
+        *kept = *at;
+        kept += !is_filler(*at);
     }
+    *kept = '\0';
+    output->length = (size_t)(kept - output->data);
 }
 
 static struct span skip_filler(struct span span)
@@ -109,11 +118,10 @@ static struct span skip_filler(struct span span)
 bool span_take(struct span *span, const char *string)
 {
     struct span rest = skip_filler(*span);
-    size_t length = strlen(string);
-    if (!rest.at || span_length(rest) < length || memcmp(rest.at, string, length) != 0)
-        return false;
-    span->at = rest.at + length;
-    return true;
+    const char *end = rest.at ? match(rest.at, rest.end, string) : NULL;
+    if (end)
+        span->at = end;
+    return end != NULL;
 }
 
 bool span_take_integer(struct span *span, int64_t *value)

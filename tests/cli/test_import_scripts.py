@@ -209,6 +209,42 @@ SCRIPTS = {
         y = co""",
         f"{ALL} dtype=f16 n=2 c=4 k=6 in=9x9 filter=3",
     ),
+    "globals": (
+        """
+        import torch
+        n = 2
+        def grow():
+            global n
+            n = max(n, 5)
+            return n
+        grow()
+        torch.nn.Conv2d(3, 8, 3)(torch.randn(n, 3, 9, 9))
+        """,
+        "n=5 c=3 k=8 in=9x9 filter=3",
+    ),
+    "prose that looks like code": (
+        """
+        import torch
+        n = 2
+        It also fails when
+        n = 4 or more, I think.
+        torch.nn.Conv2d(3, 8, 3)(torch.randn(n, 3, 9, 9))
+        """,
+        "n=2 c=3 k=8 in=9x9 filter=3",
+    ),
+    "sentence": (
+        "My `nn.Conv2d(3, 8, 3, padding=1)` fails on `torch.randn(2, 3, 9, 9)`.",
+        f"{ALL} n=2 c=3 k=8 in=9x9 filter=3 pad=1",
+    ),
+    "comments": (
+        """
+        import torch
+        x = torch.randn(2, 3, 9, 9)  # the input
+        conv = torch.nn.Conv2d(3, 8, 3)  # and now in half
+        conv.half()(x.half())
+        """,
+        "dtype=f16 n=2 c=3 k=8 in=9x9 filter=3",
+    ),
     "past 2^31 elements": (
         """
         import torch
@@ -234,6 +270,7 @@ AMBIGUOUS = {
     ("one line", "commented alternatives"),
     ("one line", "session with a traceback"),
     ("one line", "functional"),
+    ("one line", "prose that looks like code"),
     ("one line", "loops"),
 }
 
@@ -260,8 +297,14 @@ LAYER = "import torch\nconv = torch.nn.Conv2d(3, 8, 3)\n"
             "n= (not a literal: `args.batch`",
             "n=2",
         ),
-        (LAYER + "conv(torch.randn(2, 3, H, W))", "in= (not a literal: `H`", "in=9x9"),
+        (
+            LAYER + "conv(torch.randn(2, 3, H, W))",
+            "in= (not a literal: `torch.randn(2, 3, H, W)`",
+            "in=9x9",
+        ),
         (LAYER + "x = torch.load('x.pt')\nconv(x)", "n= in= (not a literal: `x`", "n=2 in=9x9"),
+        ("Net(\n (a): Conv2d(3, 8, kernel_size=(3, 3))\n)", "no input", "n=2 in=9x9 op=fwd"),
+        ("nn.Conv2d(c, 8, size)(torch.ones(2, c, 9, 9))", "`c`, `size`", "c=3 filter=3"),
         (LAYER, "n= in= (the script gives the layer no input", "n=2 in=9x9 op=fwd"),
         (LAYER + "conv(crop(torch.randn(2, 3, 12, 12)))", "`crop(", "n=2 in=9x9"),
         (LAYER + "conv(torch.randn(2, 3, 9, 9).to(dtype))", "dtype= (", "dtype=f32"),

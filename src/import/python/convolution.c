@@ -172,70 +172,39 @@ static struct numbers output_sizes(struct convolution *convolution)
     return out;
 }
 
-static bool is_type(struct element_type type, enum dtype dtype)
+static void blame(struct text *why, struct span culprit)
 {
-    char name[TYPE_NAME_MAX];
-    span_copy(type.name, name, sizeof name);
-    return vocabulary_find(&dtype_vocabulary, name) == (int)dtype;
-}
-
-static bool same_type(struct element_type a, struct element_type b)
-{
-    for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        if (is_type(a, dtype) != is_type(b, dtype))
-            return false;
-    return true;
-}
-
-static struct element_type choose_type(struct convolution *convolution)
-{
-    struct element_type input = convolution->input.type, weight = convolution->weight.type;
-    struct element_type autocast = convolution->python->autocast;
-    if (autocast.typing != TYPING_UNSEEN && !is_type(input, DTYPE_F64) &&
-        !is_type(weight, DTYPE_F64))
-        return autocast;
-    if (input.typing == TYPING_NAMED && weight.typing == TYPING_NAMED && !same_type(input, weight))
-        return (struct element_type){TYPING_UNKNOWN, name_span("a choice between two types")};
-    bool by_input = input.typing == TYPING_NAMED ||
-                    (weight.typing != TYPING_NAMED && input.typing > weight.typing);
-    struct element_type chosen = by_input ? input : weight, other = by_input ? weight : input;
-    if (chosen.typing == TYPING_DEFAULT)
-        assume(convolution, ASSUMED_F32);
-    if (chosen.typing == TYPING_NAMED && other.typing == TYPING_DEFAULT &&
-        !same_type(chosen, other))
-        assume(convolution, ASSUMED_ONE_TYPE);
-    if (chosen.typing == TYPING_NAMED && span_equals(chosen.name, "unsupported")) {
-        assume(convolution, ASSUMED_BF16);
-        chosen.name = name_span("bfloat16");
-    }
-    return chosen;
+    char name[48], quoted[56];
+    bool whole = span_copy(span_before(culprit, "\n"), name, sizeof name);
+    for (char *tab = name; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    snprintf(quoted, sizeof quoted, "`%s%s`", name, whole ? "" : "...");
+    if (*name && !strstr(text_string(why), quoted))
+        text_printf(why, "%s%s", why->length ? ", " : "not a literal: ", quoted);
 }
 
 static void explain(struct convolution *convolution, struct element_type type, bool applied)
 {
-    struct draft *draft = &convolution->use.draft;
-    const struct span suspects[] = {convolution->weight.culprit, convolution->culprit,
-                                    convolution->input.culprit,
-                                    type.typing == TYPING_UNKNOWN ? type.name : (struct span){0}};
-    bool input_unknown = false;
-    for (int i = 0; i < convolution->input.size.count; i++)
-        input_unknown |= convolution->input.size.value[i] == UNKNOWN;
     struct text why = {0};
-    for (size_t i = 0; i < COUNT_OF(suspects); i++) {
-        char name[48];
-        bool whole = span_copy(span_before(suspects[i], "\n"), name, sizeof name);
-        if (*name && (i != 2 || input_unknown) && !strstr(text_string(&why), name))
-            text_printf(&why, "%s`%s%s`", why.length ? ", " : "not a literal: ", name,
-                        whole ? "" : "...");
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+        const struct value *value = argument(convolution, attributes[i]);
+        if (value && value->kind == KIND_UNKNOWN)
+            blame(&why, value->text);
     }
+    blame(&why, convolution->weight.culprit);
+    blame(&why, convolution->culprit);
+    for (int i = 0; i < convolution->input.size.count; i++)
+        if (convolution->input.size.value[i] == UNKNOWN)
+            blame(&why, convolution->input.culprit);
+    if (type.typing == TYPING_UNKNOWN)
+        blame(&why, type.name);
     if (!applied)
         text_printf(&why, "%sthe script gives the layer no input", why.length ? "; " : "");
     if (convolution->transposed)
         text_printf(&why, "%sin= is the size of a transposed layer's output",
                     why.length ? "; " : "");
-    for (char *tab = why.data; tab && (tab = strchr(tab, '\t'));)
-        *tab = ' ';
-    string_copy(draft->why, sizeof draft->why, why.length ? why.data : "the script does not say");
+    string_copy(convolution->use.draft.why, REASON_MAX,
+                why.length ? why.data : "the script does not say");
     text_free(&why);
 }
 
@@ -267,7 +236,8 @@ static struct abstract_tensor describe_output(struct convolution *convolution)
     const struct abstract_tensor *input = &convolution->input, *weight = &convolution->weight;
     struct abstract_tensor output = {
         .size = output_sizes(convolution),
-        .type = choose_type(convolution),
+        .type = type_choose(input->type, weight->type, convolution->python->autocast,
+                            &convolution->use.assumptions),
         .device = input->device == weight->device ? input->device : DEVICE_UNKNOWN,
         .culprit = input->culprit.at    ? input->culprit
                    : weight->culprit.at ? weight->culprit

@@ -88,7 +88,7 @@ static struct value *read_name(struct python *python, struct span name)
 {
     for (const struct value *scope = python->scope; scope; scope = scope->owner) {
         struct value *value = member_find(python, scope, name);
-        if (value)
+        if (value && value->kind != KIND_SCOPE)
             return value;
     }
     if (name_among(name, "True False"))

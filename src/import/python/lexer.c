@@ -10,6 +10,7 @@ struct lexer {
     struct tokens tokens;
     ARRAY(unsigned) open; /* the brackets not yet closed */
     struct token next;    /* what is known of the coming token's place */
+    bool flattened;       /* this line has a whole script, and a comment in it */
     bool saw_call;        /* of a convolution */
     bool in_traceback;    /* after such a call */
 };
@@ -168,6 +169,10 @@ static void start_line(struct lexer *lexer)
         .spaced = true,
         .torch_line = span_has(line, "torch") || span_has(line, "nn.") || span_has(line, "onv"),
     };
+    lexer->flattened = span_has(span_before(line, "#"), "import torch") &&
+                       span_has(span_after(line, "#"), "(") && span_has(line, "onv") &&
+                       span_has(line, "torch.");
+    lexer->tokens.comments_unended |= lexer->flattened;
     skip_margin(lexer, line);
 }
 
@@ -192,7 +197,7 @@ struct tokens tokens_read(struct span text, enum comments comments)
             lexer.rest.at += 1 + continued;
             start_line(&lexer);
             lexer.next.starts_line = !continued;
-        } else if (character == '#' && comments != COMMENTS_UNENDED) {
+        } else if (character == '#' && comments != COMMENTS_READ && !lexer.flattened) {
             skip_line(&lexer);
         } else if (character == ' ' || character == '\t' || character == '\\') {
             lexer.rest.at++;

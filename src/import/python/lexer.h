@@ -24,12 +24,13 @@ struct token {
 /* The last token is TOKEN_END. Release with free(tokens.list.items). */
 struct tokens {
     ARRAY(struct token) list;
+    bool comments_unended; /* the script is on one line, so a comment's end cannot be seen */
 };
 
 enum comments {
     COMMENTS_SKIPPED,
-    COMMENTS_ONLY,    /* the script is quoted with `#`: read those lines and no others */
-    COMMENTS_UNENDED, /* the script is on one line, so a comment's end cannot be seen */
+    COMMENTS_ONLY, /* the script is quoted with `#`: read those lines and no others */
+    COMMENTS_READ, /* the text is generated and has none, so any `#` quotes it */
 };
 
 struct tokens tokens_read(struct span text, enum comments comments);

@@ -196,6 +196,10 @@ struct value *builtin_call(struct python *python, struct span name, const struct
         return value_copy_deeply(python, first);
     if (name_among(name, "tuple list Size ModuleList tqdm") && first->kind == KIND_LIST)
         return value_list(python, first->items, first->count);
+    if (name_among(name, "min max") && call->count == 2 && first->kind == KIND_INTEGER &&
+        call->positional[1]->kind == KIND_INTEGER)
+        return call->positional[(first->integer < call->positional[1]->integer) ==
+                                span_equals(name, "max")];
     if (span_equals(name, "len") && first->kind == KIND_LIST)
         return value_integer(python, first->count);
     if (span_equals(name, "int") && is_number(first) && fabs(real_of(first)) < 1e15)

@@ -210,6 +210,9 @@ struct abstract_tensor tensor_of(const struct value *value); /* all unknown if i
 void tensor_set_layout(struct abstract_tensor *tensor, enum layout layout);
 bool tensor_is_channels_last(const struct abstract_tensor *tensor);
 struct element_type type_of(const struct value *value);
+/* The type in which a convolution runs. Adds to `assumptions`. */
+struct element_type type_choose(struct element_type input, struct element_type weight,
+                                struct element_type autocast, unsigned *assumptions);
 /* An integer for every dimension, or a list; `usual` if `value` is NULL. Blames what is unknown. */
 struct numbers numbers_of(const struct value *value, int count, int64_t usual,
                           struct span *culprit);

@@ -32,6 +32,14 @@ size_t expression_skip(const struct python *python, size_t from)
     return MIN(at, python->end);
 }
 
+static void assign_name(struct python *python, struct span name, struct value *value)
+{
+    struct value *old = member_find(python, python->scope, name);
+    /* The name that the user knows is a better thing to blame than where it came from. */
+    member_set(python, old && old->kind == KIND_SCOPE ? old : python->scope, name,
+               value->kind == KIND_UNKNOWN ? value_new(python, KIND_UNKNOWN, name) : value);
+}
+
 static void assign_item(struct python *python, struct value *holder, struct value *key,
                         struct value *value, struct span text)
 {
@@ -86,10 +94,7 @@ void target_assign(struct python *python, size_t from, size_t end, struct value 
     if (python_find(python, from, end, ",") < end) {
         assign_each(python, from, end, value);
     } else if (first == last) {
-        /* The name that the user knows is a better thing to blame than where it came from. */
-        member_set(python, python->scope, first->text,
-                   value->kind == KIND_UNKNOWN ? value_new(python, KIND_UNKNOWN, first->text)
-                                               : value);
+        assign_name(python, first->text, value);
     } else if (opening == from) {
         assign_each(python, from + 1, end - 1, value);
     } else if (opening < end) {
@@ -119,6 +124,16 @@ static size_t skip_target(const struct python *python, size_t from)
     return MIN(at, python->end);
 }
 
+/* Whether a sentence runs on here, as it does in "n = 8 works too". */
+static bool prose_follows(const struct python *python)
+{
+    const struct token *next = python_peek(python);
+    if (next->starts_line || next->torch_line || next->kind != TOKEN_NAME ||
+        name_among(next->text, "import from def class for while if with try return"))
+        return false;
+    return !name_among(python->tokens[skip_target(python, python->at)].text, "= ( :");
+}
+
 static bool run_assignment(struct python *python)
 {
     size_t from = python->at, end = skip_target(python, from), sign = end;
@@ -140,6 +155,8 @@ static bool run_assignment(struct python *python)
                               ? expression_read_range(python, sign + 1, chained_end)
                               : expression_read_list(python);
     python->nesting--;
+    if (prose_follows(python))
+        return false;
     operation.end--;
     if (span_length(operation))
         value = operate(python, operation, expression_read_range(python, from, end), value,
@@ -189,6 +206,32 @@ static void run_import(struct python *python)
     } while (python_accept(python, ","));
 }
 
+/* Binds each name to the scope that really holds it. */
+static void run_global(struct python *python)
+{
+    bool global = token_is(&python->tokens[python->at++], "global");
+    struct value *holder = python->scope->owner;
+    while (global && holder && holder->owner)
+        holder = holder->owner;
+    do {
+        struct span name = read_dotted_name(python);
+        if (holder && name.at)
+            member_set(python, python->scope, name, holder);
+    } while (python_accept(python, ","));
+}
+
+/* A tensor that is only mentioned is kept under its own text, as a possible input. */
+static void run_expression(struct python *python)
+{
+    const char *start = python_peek(python)->text.at;
+    size_t uses = python->uses.count;
+    bool makes = token_is(python_peek(python), "torch");
+    struct value *value = expression_read(python);
+    if (makes && value->kind == KIND_TENSOR && python->uses.count == uses)
+        member_set(python, python->scope,
+                   (struct span){start, python->tokens[python->at - 1].text.end}, value);
+}
+
 static void run_return(struct python *python)
 {
     struct value *value = python_peek(python)->starts_line
@@ -206,6 +249,8 @@ static bool run_statement(struct python *python, int *verdict)
     const struct token *token = python_peek(python);
     if (token_is(token, "import") || token_is(token, "from")) {
         run_import(python);
+    } else if (token_is(token, "global") || token_is(token, "nonlocal")) {
+        run_global(python);
     } else if (python_accept(python, "return")) {
         run_return(python);
     } else if (token_is(token, "break") || token_is(token, "continue")) {
@@ -216,12 +261,14 @@ static bool run_statement(struct python *python, int *verdict)
         expression_read_list(python);
     } else if (!python_accept(python, ";") && !compound_run(python, verdict) &&
                !run_assignment(python)) {
+        if (python_peek(python) != token)
+            return false;
         /* Only a call does anything. */
         if (token->kind == TOKEN_NAME ? !token_is(token + 1, "(") && !token_is(token + 1, ".")
                                       : !token_is(token, "(") || !token->partner ||
                                             !token_is(&python->tokens[token->partner + 1], "."))
             return false;
-        expression_read(python);
+        run_expression(python);
     }
     return true;
 }

@@ -55,6 +55,44 @@ struct element_type type_of(const struct value *value)
     return named ? type_named(value->text) : (struct element_type){TYPING_UNKNOWN, value->text};
 }
 
+static bool is_type(struct element_type type, enum dtype dtype)
+{
+    char name[TYPE_NAME_MAX];
+    span_copy(type.name, name, sizeof name);
+    return vocabulary_find(&dtype_vocabulary, name) == (int)dtype;
+}
+
+static bool same_type(struct element_type a, struct element_type b)
+{
+    for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (is_type(a, dtype) != is_type(b, dtype))
+            return false;
+    return true;
+}
+
+struct element_type type_choose(struct element_type input, struct element_type weight,
+                                struct element_type autocast, unsigned *assumptions)
+{
+    if (autocast.typing != TYPING_UNSEEN && !is_type(input, DTYPE_F64) &&
+        !is_type(weight, DTYPE_F64))
+        return autocast;
+    if (input.typing == TYPING_NAMED && weight.typing == TYPING_NAMED && !same_type(input, weight))
+        return (struct element_type){TYPING_UNKNOWN, name_span("a choice between two types")};
+    bool by_input = input.typing == TYPING_NAMED ||
+                    (weight.typing != TYPING_NAMED && input.typing > weight.typing);
+    struct element_type chosen = by_input ? input : weight, other = by_input ? weight : input;
+    if (chosen.typing == TYPING_DEFAULT)
+        *assumptions |= 1U << ASSUMED_F32;
+    if (chosen.typing == TYPING_NAMED && other.typing == TYPING_DEFAULT &&
+        !same_type(chosen, other))
+        *assumptions |= 1U << ASSUMED_ONE_TYPE;
+    if (chosen.typing == TYPING_NAMED && span_equals(chosen.name, "unsupported")) {
+        *assumptions |= 1U << ASSUMED_BF16;
+        chosen.name = name_span("bfloat16");
+    }
+    return chosen;
+}
+
 static int64_t number_of(const struct value *value, struct span *culprit)
 {
     if (value->kind == KIND_INTEGER && value->integer != UNKNOWN)
@@ -98,6 +136,10 @@ struct numbers sizes_of(const struct call *call, struct span *culprit)
         for (; sizes.count < count; sizes.count++)
             sizes.value[sizes.count] =
                 number_of((listed ? first->items : call->positional)[sizes.count], culprit);
+    int unknowns = 0;
+    for (int i = 0; i < sizes.count; i++)
+        unknowns += sizes.value[i] == UNKNOWN;
+    *culprit = unknowns > 1 ? call->text : *culprit;
     return sizes;
 }
 
