@@ -18,8 +18,13 @@ static bool names_error(const struct import_report *report)
 bool verdict_lacks_reported_error(const struct verdict *verdict)
 {
     bool lacks = names_error(verdict->report);
-    for (size_t i = 0; lacks && i < verdict->seen->count; i++)
-        lacks = !is_error(verdict->seen->items[i].trial.status);
+    for (size_t i = 0; lacks && i < verdict->seen->count; i++) {
+        const struct sighting *sighting = &verdict->seen->items[i];
+        bool reached =
+            sighting->trial.plan.reach <= REACH_HEURISTIC ||
+            (verdict->reported_plan && sighting_is_of_family(sighting, verdict->reported_plan));
+        lacks = !reached || !is_error(sighting->trial.status);
+    }
     return lacks;
 }
 
@@ -83,7 +88,8 @@ static void describe_failure(const struct verdict *verdict, size_t failures, siz
                                 : "It passed alone in a fresh process, so it may come only "
                                   "sometimes, or only after other work.\n");
     if (verdict_lacks_reported_error(verdict))
-        text_append(text, "That is not the reported error, which did not come back.\n");
+        text_append(text, "That is probably not the reported error, which no plan that a framework "
+                          "prefers gives here.\n");
 }
 
 /* The name of cuDNN's status, where the detail has it. */

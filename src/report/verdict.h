@@ -44,7 +44,7 @@ struct verdict {
 void verdict_print_case(const struct conv_case *conv, bool data_named, const sighting_list *seen,
                         bool all, FILE *stream);
 
-/* Whether the report names an error, and no trial ended in one. */
+/* Whether the report names an error, and no plan that its program may have run gave one. */
 bool verdict_lacks_reported_error(const struct verdict *verdict);
 
 void verdict_describe(const struct verdict *verdict, struct text *text);

@@ -53,19 +53,19 @@ static void scan_samples(struct scan *scan)
     struct random random = {0};
     double deadline = prober->seconds + scan->budget.sample / 2;
     int64_t near = 1;
+    size_t width = prober->scan_width;
     for (size_t tried = 0; tried < SAMPLES_MAX && scan->next < scan->failing && !prober->stopped &&
                            prober->seconds < deadline;
-         tried += prober->scan_width) {
+         tried += width) {
         int64_t positions[PROBE_BATCH_MAX];
-        for (size_t i = 0; i < prober->scan_width; i++) {
+        for (size_t i = 0; i < width; i++) {
             if (near <= NEAR_SAMPLES && i % 2 == 0 && scan->failing - near > scan->next)
                 positions[i] = scan->failing - ++near;
             else
                 positions[i] = scan->next + random_below(&random, scan->failing - scan->next);
         }
-        size_t found = line_find_failure(prober, scan->line, positions, prober->scan_width,
-                                         prober->scan_width);
-        if (found < prober->scan_width) {
+        size_t found = line_find_failure(prober, scan->line, positions, width, width);
+        if (found < width) {
             scan->failing = line_bisect(prober, scan->line, scan->next, positions[found], 1);
             near = 1;
         }
@@ -217,9 +217,11 @@ static int64_t double_until_failure(struct prober *prober, struct line line, dou
                                     int64_t *safe)
 {
     int64_t limit = CASE_SIZE_MAX * 2;
+    double started = 0; /* of the last doubling: the bisection shares one allowance */
     while (*safe + 1 < limit && !prober->stopped) {
         int64_t position = MIN(*safe * 2 + 1, *safe + (limit - *safe) / 2);
-        double started = prober->seconds;
+        if (limit == CASE_SIZE_MAX * 2)
+            started = prober->seconds;
         enum answer answer = ask_line(prober, line, position);
         if (answer == ANSWER_FAILS)
             return position;

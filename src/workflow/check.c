@@ -26,10 +26,33 @@ static void survey_everything(struct lab *lab, const struct check_options *optio
         seen);
 }
 
+struct memory_test_context {
+    struct lab *lab;
+    const sighting_list *with_memory;
+};
+
+static bool fails_anyway(const sighting_list *with_memory, const struct sighting *sighting)
+{
+    for (size_t i = 0; i < with_memory->count; i++) {
+        const struct sighting *before = &with_memory->items[i];
+        if (status_failed(before->trial.status) && before->conv.op == sighting->conv.op &&
+            sighting_is_of_family(before, sighting->trial.plan.name))
+            return true;
+    }
+    return false;
+}
+
+/* Leaves out the plans that fail with memory to spare, whose errors say nothing of memory. */
 static void run_short_of_memory(void *context, const struct job *job, sighting_list *seen)
 {
-    struct lab *lab = context;
-    lab_run(lab, job, 1, DEVICE_ANY, LAB_RERUNS, seen);
+    const struct memory_test_context *test = context;
+    sighting_list all = {0};
+    lab_run(test->lab, job, 1, DEVICE_ANY, LAB_RERUNS, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        if (!fails_anyway(test->with_memory, &all.items[i]))
+            ARRAY_PUSH(seen, all.items[i]);
+    }
+    free(all.items);
 }
 
 static void test_memory(struct lab *lab, const struct check_options *options,
@@ -50,7 +73,8 @@ static void test_memory(struct lab *lab, const struct check_options *options,
     for (size_t i = 0; i < count; i++)
         first[i] = cases->cases.items[i].conv;
     terminal_note("trying it with less and less device memory free");
-    verdict->memory = check_memory(first, count, run_short_of_memory, lab);
+    verdict->memory = check_memory(first, count, run_short_of_memory,
+                                   &(struct memory_test_context){lab, verdict->seen});
 }
 
 static void print_verdict(const struct check_options *options, struct verdict *verdict)

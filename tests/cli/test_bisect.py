@@ -164,12 +164,17 @@ def test_the_worst_reach_is_taken_unless_another_is_chosen(bisect, choice, batch
         ("crash", []),
         ("unsupported gemm", ["--status", "unsupported"]),
         ("unsupported", ["--status", "noplan"]),
-        ("workspace", ["--max-workspace", "1MiB"]),
     ],
 )
 def test_every_kind_shrinks(bisect, injection, options):
     words = words_of(bisect(CASE, *options, inject=[f"{injection} n=11.."]))
     assert (words["n"], words["c"], words["in"]) == ("11", "1", "1")
+
+
+def test_a_huge_workspace_shrinks(bisect):
+    limit = ["--max-workspace", 8 * 100]  # a host plan takes 8 bytes an output
+    words = words_of(bisect("op=fwd n=50 c=4 k=4 in=3 filter=1", *limit, "--only", "batch"))
+    assert words["n"] == "9"
 
 
 def test_hangs_are_rationed(bisect, convfuzz):
