@@ -15,21 +15,22 @@ CREATE TABLE _run (
     injected      INTEGER NOT NULL,
     seed          INTEGER NOT NULL,  -- the 64 bits, read as signed
     shard_count   INTEGER NOT NULL,  -- 0 unless sharded
-    sweep_key     TEXT NOT NULL,     -- equal among the shards of one sweep
+    sweep_key     TEXT NOT NULL,     -- a hash, equal among the shards of one sweep
     keep          TEXT NOT NULL,
-    recipe        TEXT NOT NULL,
-    cursor        TEXT NOT NULL DEFAULT '',
     merged        INTEGER NOT NULL DEFAULT 0,
-    first_case    INTEGER            -- none of its cases has a lower id
+    first_case    INTEGER,           -- none of its cases has a lower id
+    recipe        TEXT NOT NULL      -- last, since it can be megabytes that others would lie behind
 );
 
 -- What one process, with its resumptions, wrote. A run has one part; merged shards have one each.
+-- All that changes with every commit is here, because changing a run rewrites its recipe.
 CREATE TABLE _part (
     uuid          TEXT PRIMARY KEY,
     run           INTEGER NOT NULL REFERENCES _run,
     shard         INTEGER NOT NULL,
     state         TEXT NOT NULL,
     spent_seconds REAL NOT NULL DEFAULT 0,
+    cursor        TEXT NOT NULL DEFAULT '',
     revision      INTEGER NOT NULL DEFAULT 0  -- grows with every commit; merge copies only news
 ) WITHOUT ROWID;
 

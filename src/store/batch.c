@@ -69,7 +69,7 @@ static enum job_state stored_state(struct batch *batch, const struct chosen_job 
         " WHERE (run, hash, case_text, pin, build, rule, knobs, plan, timed)"
         " = (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         SQL_INT(JOB_PENDING), SQL_INT(JOB_DONE), SQL_INT(batch->run),
-        SQL_INT(case_hash(&job->conv)), SQL_TEXT(case_text), SQL_INT(chosen->pin + 1),
+        SQL_INT(rows_hash_case(case_text)), SQL_TEXT(case_text), SQL_INT(chosen->pin + 1),
         SQL_TEXT(build_name(job->selection.build)), SQL_TEXT(job->selection.rule),
         SQL_INT(job->selection.knobs), SQL_TEXT(job->plan), SQL_INT(job->timed));
 }
@@ -137,9 +137,12 @@ static void write_job(struct batch *batch, size_t number)
             SQL_INT(queued->chosen.pin + 1), SQL_INT(rows_tier(&batch->rows, queued->chosen.tier)),
             queued->done ? SQL_INT(queued->device) : SQL_NULL,
             queued->done ? SQL_INT(queued->judged) : SQL_NULL);
-    if (queued->done)
+    int *listed = &batch->engines_listed[job->conv.op][job->conv.dtype];
+    if (queued->engines_listed > *listed) {
+        *listed = queued->engines_listed;
         rows_listing(store, batch->run, op_name(job->conv.op), dtype_name(job->conv.dtype),
-                     queued->engines_listed);
+                     *listed);
+    }
 }
 
 /* Adds `change` to the counts of trials like this one, but of that status and detail. */

@@ -168,7 +168,9 @@ static void start_run(struct copy *copy)
             SQL_INT(copy->run.keep == KEEP_SUMMARY), SQL_TEXT(keep_name(KEEP_SUMMARY)),
             SQL_INT(copy->into));
     for (row = query_parts(copy); sql_row(copy->from, row);)
-        sql_run(copy->to, "INSERT OR IGNORE INTO _part VALUES (?, ?, ?, ?, 0, -1)",
+        sql_run(copy->to,
+                "INSERT OR IGNORE INTO _part (uuid, run, shard, state, revision)"
+                " VALUES (?, ?, ?, ?, -1)",
                 SQL_TEXT(sql_text(row, 0)), SQL_INT(copy->into),
                 SQL_INT(sqlite3_column_int(row, 2)), SQL_TEXT(incomplete));
 }
@@ -200,7 +202,7 @@ static int translate_device(const struct copy *copy, int device)
     return (int)translation;
 }
 
-/* Some of their trials may be there already, so finish_run counts them. */
+/* Some of their trials may be there already, so finish_run counts them afresh. */
 static void copy_findings(struct copy *copy)
 {
     struct ledger ledger;
@@ -211,7 +213,6 @@ static void copy_findings(struct copy *copy)
     for (size_t i = 0; i < findings.count; i++) {
         struct finding *finding = &findings.items[i];
         finding->example_device = translate_device(copy, finding->example_device);
-        finding->trials = finding->unexpected = 0;
         int64_t id = ledger_add(&ledger, finding);
         ledger_write(&ledger);
         ledger_confirm(&ledger, id, finding->confirmation,

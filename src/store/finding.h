@@ -33,7 +33,8 @@ struct finding {
     int64_t trials;
     int64_t unexpected; /* how many of those; the finding is expected when there are none */
 
-    struct conv_case example; /* its smallest case; the next three describe that trial */
+    /* Its smallest case, among the unexpected ones if there are any, and that trial. */
+    struct conv_case example;
     struct plan example_plan;
     int example_device;
     char example_detail[DETAIL_MAX];

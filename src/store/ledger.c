@@ -56,10 +56,13 @@ struct ledger_entry *ledger_find(struct ledger *ledger, const struct finding *li
     return &ledger->entries.items[number];
 }
 
-/* Ties are broken to the end, so that the example does not depend on the order of arrival. */
+/* What --expect did not foresee is what the user wants to see. Ties are broken to the end, so
+ * that the example does not depend on the order of arrival. */
 static bool has_better_example(const struct finding *a, const struct finding *b)
 {
-    int order = case_compare_size(&a->example, &b->example);
+    int order = (b->unexpected > 0) - (a->unexpected > 0);
+    if (order == 0)
+        order = case_compare_size(&a->example, &b->example);
     if (order == 0)
         order = (int)a->example_plan.reach - (int)b->example_plan.reach;
     if (order == 0)
@@ -89,15 +92,15 @@ int64_t ledger_add(struct ledger *ledger, const struct finding *part)
         whole->id = add_row(ledger, part);
         return whole->id;
     }
-    whole->reach = MIN(whole->reach, part->reach);
-    whole->trials += part->trials;
-    whole->unexpected += part->unexpected;
     if (has_better_example(part, whole)) {
         whole->example = part->example;
         whole->example_plan = part->example_plan;
         whole->example_device = part->example_device;
         memcpy(whole->example_detail, part->example_detail, sizeof whole->example_detail);
     }
+    whole->reach = MIN(whole->reach, part->reach);
+    whole->trials += part->trials;
+    whole->unexpected += part->unexpected;
     return whole->id;
 }
 

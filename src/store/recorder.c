@@ -1,16 +1,18 @@
 #include "store/recorder.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "store/batch.h"
 #include "store/device.h"
 #include "store/guard.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-static const double COMMIT_INTERVAL_SECONDS = 0.25;
+static const double COMMIT_INTERVAL_SECONDS = 0.5;
 
 /* Once a run is under way, outwaiting somebody's long transaction beats losing the night. */
 static const double RUNNING_PATIENCE_SECONDS = 3600;
@@ -48,6 +50,14 @@ static void make_uuid(struct text *uuid)
         text_printf(uuid, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
 }
 
+static struct label hash_of_sweep(const struct run_setup *setup)
+{
+    const char *key = or_empty(setup->sweep_key);
+    struct label hash;
+    snprintf(hash.text, sizeof hash.text, "%016" PRIx64, hash_bytes(key, strlen(key)));
+    return hash;
+}
+
 /* Whether the name is taken only by other shards of the same sweep. */
 static bool is_sibling_name(struct store *store, const struct run_setup *setup)
 {
@@ -55,7 +65,7 @@ static bool is_sibling_name(struct store *store, const struct run_setup *setup)
            sql_integer(store,
                        "SELECT min(sweep_key = ? AND shard_count = ? AND shard != ?)"
                        " FROM _run JOIN _part ON run = id WHERE given_name = ?",
-                       SQL_TEXT(or_empty(setup->sweep_key)), SQL_INT(setup->shard_count),
+                       SQL_TEXT(hash_of_sweep(setup).text), SQL_INT(setup->shard_count),
                        SQL_INT(setup->shard_index), SQL_TEXT(setup->name));
 }
 
@@ -114,7 +124,7 @@ static int64_t add_run(struct store *store, const struct run_setup *setup, const
         SQL_TEXT(uuid.data), SQL_TEXT(name), SQL_TEXT(or_empty(setup->name)), SQL_TEXT(setup->kind),
         SQL_TEXT(state), SQL_TEXT(or_empty(setup->command)), SQL_TEXT(CONVFUZZ_VERSION),
         SQL_INT(setup->injected), SQL_INT(setup->seed), SQL_INT(setup->shard_count),
-        SQL_TEXT(or_empty(setup->sweep_key)), SQL_TEXT(keep_name(setup->keep)),
+        SQL_TEXT(hash_of_sweep(setup).text), SQL_TEXT(keep_name(setup->keep)),
         SQL_TEXT(or_empty(setup->recipe)));
     sql_run(store, "INSERT INTO _part (uuid, run, shard, state) VALUES (?, ?, ?, ?)",
             SQL_TEXT(uuid.data), SQL_INT(run), SQL_INT(setup->shard_index), SQL_TEXT(state));
@@ -202,11 +212,10 @@ static void write_queue(struct recorder *recorder)
     batch_write(&recorder->batch);
     if (!recorder->written)
         set_state(store, run->id, RUN_RUNNING);
-    if (recorder->progressed)
-        sql_run(store, "UPDATE _run SET cursor = ? WHERE id = ?", SQL_TEXT(run->cursor),
-                SQL_INT(run->id));
-    sql_run(store, "UPDATE _part SET spent_seconds = ?, revision = revision + 1 WHERE uuid = ?",
-            SQL_REAL(run->spent_seconds), SQL_TEXT(run->uuid));
+    sql_run(
+        store,
+        "UPDATE _part SET cursor = ?, spent_seconds = ?, revision = revision + 1 WHERE uuid = ?",
+        SQL_TEXT(run->cursor), SQL_REAL(run->spent_seconds), SQL_TEXT(run->uuid));
     recorder->written = true;
     recorder->progressed = false;
     recorder->committed_at = clock_seconds();

@@ -1,6 +1,6 @@
 /* Writes one run.
  *
- * Calls are queued in memory and committed together, in order, a few times a second, so the
+ * Calls are queued in memory and committed together, in order, about twice a second, so the
  * write lock is held only inside a call and other sweeps can share the database. A kill loses
  * the tail of the queue and nothing else: a job's trials, counts, findings and completion are
  * always in one commit. Memory does not grow with the length of the run.

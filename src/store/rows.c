@@ -1,5 +1,6 @@
 #include "store/rows.h"
 
+#include "base/hash.h"
 #include "spec/key.h"
 
 #include <stdio.h>
@@ -20,15 +21,33 @@ void rows_free(struct rows *rows)
     free(rows->ids.items);
 }
 
+enum row_kind { ROW_PLAN, ROW_OUTCOME, ROW_SELECTION, ROW_TIER };
+
+struct row_key {
+    enum row_kind kind;
+    int numbers[5];
+    const char *texts[2]; /* no longer than DETAIL_MAX; NULL if unused */
+};
+
 /* Where the id for that key is remembered; it holds 0 at first. Valid until the next call. */
-static int64_t *remembered(struct rows *rows, const void *key, size_t length)
+static int64_t *remembered(struct rows *rows, struct row_key key)
 {
+    char bytes[sizeof key + COUNT_OF(key.texts) * (DETAIL_MAX + 1)];
+    size_t length = offsetof(struct row_key, numbers) + sizeof key.numbers;
+    memcpy(bytes, &key, length);
+    for (size_t i = 0; i < COUNT_OF(key.texts) && key.texts[i]; i++) {
+        size_t size = strnlen(key.texts[i], DETAIL_MAX);
+        memcpy(bytes + length, key.texts[i], size);
+        length += size;
+        bytes[length++] = '\0';
+    }
+
     if (rows->ids.count >= REMEMBERED_MAX) {
         interner_free(&rows->keys);
         rows->ids.count = 0;
     }
     bool added;
-    size_t number = interner_add(&rows->keys, key, length, &added);
+    size_t number = interner_add(&rows->keys, bytes, length, &added);
     if (added)
         ARRAY_PUSH(&rows->ids, 0);
     return &rows->ids.items[number];
@@ -63,6 +82,11 @@ static int64_t find_style(struct store *store, const struct conv_case *conv)
     return added_id(store);
 }
 
+uint64_t rows_hash_case(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
 int64_t rows_case_added(struct store *store, int64_t run)
 {
     int64_t id = added_id(store);
@@ -80,8 +104,9 @@ int64_t rows_find_case(struct store *store, int64_t run, uint64_t hash, const ch
 int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv)
 {
     struct store *store = rows->store;
-    uint64_t hash = case_hash(conv);
-    int64_t id = rows_find_case(store, run, hash, case_format(conv).text);
+    struct case_text text = case_format(conv);
+    uint64_t hash = rows_hash_case(text.text);
+    int64_t id = rows_find_case(store, run, hash, text.text);
     if (id)
         return id;
     int64_t style = find_style(store, conv);
@@ -94,46 +119,55 @@ int64_t rows_case(struct rows *rows, int64_t run, const struct conv_case *conv)
     return rows_case_added(store, run);
 }
 
+/* Fills `*id`, unless it is known, with what `find` gives, or else by running `add`. */
+static int64_t find_or_add(struct rows *rows, int64_t *id, const char *find, const char *add,
+                           const struct sql_value *values)
+{
+    if (!*id)
+        *id = sql_integer_with(rows->store, find, values);
+    if (!*id) {
+        sql_run_with(rows->store, add, values);
+        *id = added_id(rows->store);
+    }
+    return *id;
+}
+
 int64_t rows_selection(struct rows *rows, const struct job *job)
 {
+    const struct selection *selection = &job->selection;
+    struct row_key key = {ROW_SELECTION,
+                          {(int)selection->build, selection->knobs, job->timed},
+                          {selection->rule, job->plan}};
     const struct sql_value values[] = {
-        SQL_TEXT(build_name(job->selection.build)),
-        SQL_TEXT(job->selection.rule),
-        SQL_INT(job->selection.knobs),
+        SQL_TEXT(build_name(selection->build)),
+        SQL_TEXT(selection->rule),
+        SQL_INT(selection->knobs),
         SQL_TEXT(job->plan),
         SQL_INT(job->timed),
         {0},
     };
-    int64_t id = sql_integer_with(
-        rows->store,
+    return find_or_add(
+        rows, remembered(rows, key),
         "SELECT id FROM _selection WHERE (build, rule, knobs, plan, timed) = (?, ?, ?, ?, ?)",
-        values);
-    if (id)
-        return id;
-    sql_run_with(rows->store, "INSERT INTO _selection VALUES (NULL, ?, ?, ?, ?, ?)", values);
-    return added_id(rows->store);
+        "INSERT INTO _selection VALUES (NULL, ?, ?, ?, ?, ?)", values);
 }
 
 int64_t rows_tier(struct rows *rows, const char *name)
 {
-    int64_t id = sql_integer(rows->store, "SELECT id FROM _tier WHERE name = ?", SQL_TEXT(name));
-    if (id)
-        return id;
-    sql_run(rows->store, "INSERT INTO _tier VALUES (NULL, ?)", SQL_TEXT(name));
-    return added_id(rows->store);
+    return find_or_add(rows, remembered(rows, (struct row_key){ROW_TIER, .texts = {name}}),
+                       "SELECT id FROM _tier WHERE name = ?", "INSERT INTO _tier VALUES (NULL, ?)",
+                       (const struct sql_value[]){SQL_TEXT(name), {0}});
 }
 
 int64_t rows_plan(struct rows *rows, const char *name)
 {
-    int64_t *id = remembered(rows, name, strlen(name));
-    if (!*id)
-        *id = sql_integer(rows->store, "SELECT id FROM _plan WHERE name = ?", SQL_TEXT(name));
-    if (!*id) {
-        sql_run(rows->store, "INSERT INTO _plan VALUES (NULL, ?, ?)", SQL_TEXT(name),
-                SQL_TEXT(plan_family(name).name));
-        *id = added_id(rows->store);
-    }
-    return *id;
+    int64_t *id = remembered(rows, (struct row_key){ROW_PLAN, .texts = {name}});
+    if (*id)
+        return *id;
+    struct family family = plan_family(name);
+    return find_or_add(rows, id, "SELECT id FROM _plan WHERE (name, family) = (?, ?)",
+                       "INSERT INTO _plan VALUES (NULL, ?, ?)",
+                       (const struct sql_value[]){SQL_TEXT(name), SQL_TEXT(family.name), {0}});
 }
 
 void rows_listing(struct store *store, int64_t run, const char *op, const char *dtype, int engines)
@@ -154,20 +188,11 @@ bool rows_in_summary(const struct trial *trial)
 static int64_t find_outcome(struct rows *rows, const struct trial *trial, bool expected,
                             const char *reason, bool may_add)
 {
-    /* Its first byte is zero, which sets it apart from the names of plans. */
-    struct {
-        int fields[6];
-        char reason[DETAIL_MAX];
-    } key;
-    const int fields[] = {0,
-                          (int)trial->status,
-                          (int)trial->plan.reach,
-                          (int)trial->plan.build,
-                          trial->error_code,
-                          expected};
-    memcpy(key.fields, fields, sizeof fields);
-    string_copy(key.reason, sizeof key.reason, reason);
-    int64_t *id = remembered(rows, &key, sizeof fields + strlen(key.reason));
+    struct row_key key = {ROW_OUTCOME,
+                          {(int)trial->status, (int)trial->plan.reach, (int)trial->plan.build,
+                           trial->error_code, expected},
+                          {reason}};
+    int64_t *id = remembered(rows, key);
     if (*id)
         return *id;
 

@@ -23,6 +23,9 @@ int64_t rows_tier(struct rows *rows, const char *name);
 int64_t rows_plan(struct rows *rows, const char *name);
 int64_t rows_outcome(struct rows *rows, const struct trial *trial, bool expected);
 
+/* case_hash, for when the canonical form is at hand. */
+uint64_t rows_hash_case(const char *text);
+
 /* The two ends of rows_case, for copying rows: the search, which gives 0 if the run lacks the
  * case, and what must follow an insertion into _case, which gives the new id. */
 int64_t rows_find_case(struct store *store, int64_t run, uint64_t hash, const char *text);

@@ -341,6 +341,28 @@ STORE_TEST(findings_group_failures_across_sittings)
     free(findings.items);
 }
 
+STORE_TEST(the_example_is_an_unexpected_failure_if_there_is_one)
+{
+    struct trial trial = trial_of("eng9", REACH_DEFAULT, STATUS_WRONG);
+    finish_as(f, job_of(SMALL " n=2"), trial, true);
+    finish_as(f, job_of(LARGE), trial, false);
+    resume(f);
+    finish_as(f, job_of(SMALL), trial, true);
+    expect_rows(f, "SELECT example LIKE '% c=8 %', expected, trials FROM findings", "1|0|3;");
+}
+
+STORE_TEST(a_plan_that_one_result_names_twice_has_one_row)
+{
+    struct trial trials[] = {trial_of("eng1", REACH_DEFAULT, STATUS_PASS),
+                             trial_of("eng2", REACH_EXPLICIT, STATUS_PASS),
+                             trial_of("eng1", REACH_DEFAULT, STATUS_CRASH)};
+    struct chosen_job chosen = job_of(SMALL);
+    struct job_result result = {.trials = {trials, 3, 3}};
+    assert_true(recorder_finish(f->recorder, &chosen, 0, &result, NULL, NULL, &f->error));
+    expect_rows(f, "SELECT plan, status FROM results ORDER BY 1", "eng1|crash;eng2|pass;");
+    expect_rows(f, "SELECT family, status, trials FROM counts", "eng1|crash|1;eng2|pass|1;");
+}
+
 STORE_TEST(the_strongest_confirmation_stays_and_reruns_are_private)
 {
     static const char state[] = "SELECT confirmed, confirmation, only_device, note FROM findings";
@@ -502,6 +524,8 @@ int main(void)
         WITH_STORE(jobs_are_replayed_and_pending_ones_dropped_for_one_run_only),
         WITH_STORE(the_more_telling_of_two_verdicts_stays),
         WITH_STORE(findings_group_failures_across_sittings),
+        WITH_STORE(the_example_is_an_unexpected_failure_if_there_is_one),
+        WITH_STORE(a_plan_that_one_result_names_twice_has_one_row),
         WITH_STORE(the_strongest_confirmation_stays_and_reruns_are_private),
         WITH_STORE(a_run_resumes_with_what_it_saved_and_only_once),
         WITH_STORE(runs_are_found_by_name_before_id),
