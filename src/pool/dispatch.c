@@ -31,13 +31,29 @@ static ticket_list *list_for(struct pool *pool, struct station *station,
     return station && !station->public.retired ? &station->queues[queue_of(pool, ticket)] : NULL;
 }
 
-void dispatch_enqueue(struct pool *pool, struct station *station, struct ticket *ticket)
+static void submit(struct pool *pool, const struct job *job, int device, bool sharing)
 {
+    struct station *station = NULL;
+    for (size_t i = 0; i < pool->stations.count; i++)
+        if (pool->stations.items[i]->public.device == device)
+            station = pool->stations.items[i];
+    struct ticket *ticket = ticket_create(++pool->last_id, job, device != DEVICE_ANY);
+    ticket->sharing = sharing;
     ticket_list *list = list_for(pool, station, ticket);
     if (list)
         ARRAY_PUSH(list, ticket);
     else
         ticket_free(ticket);
+}
+
+void pool_submit(struct pool *pool, const struct job *job, int device)
+{
+    submit(pool, job, device, false);
+}
+
+void pool_submit_sharing(struct pool *pool, const struct job *job, int device)
+{
+    submit(pool, job, device, true);
 }
 
 void dispatch_requeue(struct pool *pool, struct station *station, struct ticket *ticket)
@@ -91,18 +107,49 @@ static void feed_inquiry(struct pool *pool, struct station *station)
            ticket_list_find(&station->suspects, blame_next_job(&station->blame)));
 }
 
+static bool must_evict_regular(const struct pool *pool, const struct station *station,
+                               const struct ticket *ticket)
+{
+    return station->agents[ROLE_REGULAR].state != AGENT_ABSENT &&
+           (station->one_context || dispatch_free_mib(pool, ticket) > 0 ||
+            case_tensor_bytes(&ticket->job.conv) > GUEST_BESIDE_BYTES_MAX);
+}
+
 /* For a device whose regular worker is idle. */
 static void feed_guest(struct pool *pool, struct station *station)
 {
     ticket_list *queue = &station->queues[QUEUE_FRESH];
-    struct ticket *ticket = queue->items[0];
-    struct agent *regular = &station->agents[ROLE_REGULAR];
-    bool needs_the_device = station->one_context || dispatch_free_mib(pool, ticket) > 0 ||
-                            case_tensor_bytes(&ticket->job.conv) > GUEST_BESIDE_BYTES_MAX;
-    if (needs_the_device && regular->state != AGENT_ABSENT)
-        agent_dismiss(regular);
+    if (must_evict_regular(pool, station, queue->items[0]))
+        agent_dismiss(&station->agents[ROLE_REGULAR]);
     else
-        assign(pool, station, ROLE_GUEST, queue, ticket);
+        assign(pool, station, ROLE_GUEST, queue, queue->items[0]);
+}
+
+static bool may_share(const struct pool *pool, const struct ticket *ticket)
+{
+    return ticket->sharing && dispatch_free_mib(pool, ticket) == 0;
+}
+
+bool dispatch_leaves_guest_usable(const struct pool *pool, const struct ticket *ticket)
+{
+    for (size_t i = 0; i < ticket->result.trials.count; i++) {
+        enum status status = ticket->result.trials.items[i].status;
+        if (status == STATUS_OOM || (status >= STATUS_HANG && status <= STATUS_OVERRUN))
+            return false;
+    }
+    return may_share(pool, ticket);
+}
+
+bool dispatch_feed_used_guest(struct pool *pool, struct station *station)
+{
+    ticket_list *queues[] = {&station->queues[QUEUE_FRESH], &pool->queues[QUEUE_FRESH]};
+    for (size_t q = 0; q < COUNT_OF(queues); q++)
+        for (size_t i = 0; i < queues[q]->count; i++) {
+            struct ticket *ticket = queues[q]->items[i];
+            if (may_share(pool, ticket) && !must_evict_regular(pool, station, ticket))
+                return assign(pool, station, ROLE_GUEST, queues[q], ticket);
+        }
+    return false;
 }
 
 static size_t waiting_count(const struct pool *pool, const struct station *station)

@@ -315,15 +315,6 @@ bool pool_check_devices(const struct pool *pool, struct error *error)
     return true;
 }
 
-void pool_submit(struct pool *pool, const struct job *job, int device)
-{
-    struct station *station = NULL;
-    for (size_t i = 0; i < pool->stations.count; i++)
-        if (pool->stations.items[i]->public.device == device)
-            station = pool->stations.items[i];
-    dispatch_enqueue(pool, station, ticket_create(++pool->last_id, job, device != DEVICE_ANY));
-}
-
 static bool has_tickets(const struct pool *pool)
 {
     for (size_t i = 0; i < pool->stations.count; i++)

@@ -111,6 +111,10 @@ struct job_source {
  * that the device's regular worker pauses only once. */
 void pool_submit(struct pool *pool, const struct job *job, int device);
 
+/* The same for a fresh job that can do with less: its worker may have run other such jobs, one at
+ * a time, as long as none of them faulted, erred or overran. That saves loading for each. */
+void pool_submit_sharing(struct pool *pool, const struct job *job, int device);
+
 enum pool_outcome {
     POOL_DONE,        /* the source is done, and every job has finished */
     POOL_TIME_UP,     /* `until` has passed */

@@ -127,12 +127,16 @@ static void hear_finished(struct pool *pool, struct station *station, enum role 
         MAX(station->public.peak_device_bytes, agent->peak_device_bytes);
     if (role == ROLE_GUEST || agent->jobs_done >= JOBS_TO_FORGIVE)
         station->strikes = 0;
-    if (role == ROLE_GUEST)
-        agent_dismiss(agent);
+    bool usable = role == ROLE_GUEST && agent->state == AGENT_READY &&
+                  dispatch_leaves_guest_usable(pool, ticket);
     if (role == ROLE_REGULAR && station->blame.open)
         inquiry_hear_survivor(pool, station, ticket);
     else
         pool_report(pool, station, ticket);
+
+    /* After the report, which the source may answer with the next rerun. */
+    if (role == ROLE_GUEST && !(usable && dispatch_feed_used_guest(pool, station)))
+        agent_dismiss(agent);
 }
 
 static void hear_unable(struct pool *pool, struct station *station, enum role role)

@@ -86,13 +86,18 @@ void station_drop_tickets(struct station *station);
 
 int64_t dispatch_free_mib(const struct pool *pool, const struct ticket *ticket);
 
-/* Puts a ticket last, or back in front. `station` may be NULL if the ticket is not pinned. */
-void dispatch_enqueue(struct pool *pool, struct station *station, struct ticket *ticket);
+/* Puts a ticket back at the front of its queue. */
 void dispatch_requeue(struct pool *pool, struct station *station, struct ticket *ticket);
 
 /* Gives out work until no worker has room. Returns whether the source has said, for every device
  * and build, that it is done. */
 bool dispatch_feed(struct pool *pool);
+
+/* Whether the guest that has just finished this ticket may run another. */
+bool dispatch_leaves_guest_usable(const struct pool *pool, const struct ticket *ticket);
+
+/* Gives such a guest a waiting ticket that may share it. False if there is none. */
+bool dispatch_feed_used_guest(struct pool *pool, struct station *station);
 
 /* For a run that is past its end: gives out only the suspects of a crash. */
 void dispatch_feed_overtime(struct pool *pool, struct station *station);

@@ -21,6 +21,7 @@
 
 enum script {
     SCRIPT_PASS,
+    SCRIPT_OVERRUN,
     SCRIPT_ABORT,
     SCRIPT_LOSE_CONTEXT,
     SCRIPT_HANG,
@@ -90,6 +91,9 @@ static void misbehave(struct scripted *worker, const struct message_job *job, st
     enum script script = (enum script)job->job.conv.dataseed;
     switch (script) {
     case SCRIPT_PASS:
+        return;
+    case SCRIPT_OVERRUN:
+        trial->status = STATUS_OVERRUN;
         return;
     case SCRIPT_LOSE_CONTEXT:
         channel_send(WORKER_SOCKET, MESSAGE_FAULT,

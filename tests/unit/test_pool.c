@@ -331,6 +331,30 @@ static void a_fresh_job_has_its_own_worker_and_spares_the_regular_one(void **sta
     assert_int_equal(kill((pid_t)regular, 0), -1);
 }
 
+static bool keep_worker(void *context, const struct job *job, const struct job_result *result,
+                        struct error *error)
+{
+    (void)error;
+    ((int64_t *)context)[job->conv.n - 1] = result->trials.items[0].workspace_bytes;
+    return true;
+}
+
+static void sharing_jobs_share_a_worker_until_one_overruns(void **state)
+{
+    struct bench *bench = open_pool(state, 1, (struct pool_options){0});
+    add_jobs(bench, 5, SCRIPT_PASS);
+    bench->jobs[2].conv.dataseed = SCRIPT_OVERRUN;
+    for (size_t i = 0; i < bench->count; i++) {
+        bench->jobs[i].fresh = true;
+        (i == 1 ? pool_submit : pool_submit_sharing)(bench->pool, &bench->jobs[i], 0);
+    }
+    int64_t workers[5] = {0};
+    struct job_source source = {.context = workers, .finished = keep_worker};
+    assert_int_equal(pool_run(bench->pool, &source, 0, &bench->error), POOL_DONE);
+    assert_true(workers[0] == workers[2] && workers[3] == workers[4]);
+    assert_true(workers[0] != workers[1] && workers[1] != workers[3] && workers[2] != workers[3]);
+}
+
 static void holding_memory_is_refused_on_a_shared_device(void **state)
 {
     setenv(SHARED_VARIABLE, "1", 1);
@@ -390,6 +414,7 @@ int main(int argc, char **argv)
         POOL_TEST(losing_the_last_device_fails_the_run_and_the_next_opening),
         POOL_TEST(workers_are_recycled_without_loss),
         POOL_TEST(a_fresh_job_has_its_own_worker_and_spares_the_regular_one),
+        POOL_TEST(sharing_jobs_share_a_worker_until_one_overruns),
         POOL_TEST(holding_memory_is_refused_on_a_shared_device),
         POOL_TEST(a_run_ends_on_time_with_a_stuck_worker_or_when_its_source_fails),
     };
