@@ -15,7 +15,7 @@ struct numerics {
     enum algorithm algorithm;
     bool algorithm_known;   /* else `direct` only means that the library admitted nothing */
     bool tensor_core;       /* truncates as it sums, and on f32 means TF32 */
-    bool down_convert;      /* rounds f32 inputs to f16 */
+    bool down_convert;      /* takes f32 tensors through f16 */
     bool reduced_reduction; /* keeps partial sums in the dtype */
     bool nondeterministic;  /* sums with atomics, which are in the dtype too */
 };
@@ -23,9 +23,9 @@ struct numerics {
 /* Absolute errors. */
 struct bound {
     double tolerance; /* up to this, a pass */
+    double allowed;   /* usually the same; if more, what lies between is not judged */
     double rounding;  /* up to this, `imprecise`; beyond it, `wrong` */
     double scale;     /* what relative errors are over: the largest reference magnitude */
-    bool vacuous;     /* so wide that a wrong result would pass */
 };
 
 struct bound bound_make(const struct problem *problem, enum dtype compute,

@@ -68,8 +68,8 @@ static struct buffer buffer_make(const struct shape *shape, int bytes)
         int at = buffer.axis_count++;
         for (; at > 0 && buffer.axes[at - 1].stride < shape->stride[d]; at--)
             buffer.axes[at] = buffer.axes[at - 1];
-        buffer.axes[at] =
-            (struct buffer_axis){.size = shape->size[d], .stride = shape->stride[d], .dimension = d};
+        buffer.axes[at] = (struct buffer_axis){
+            .size = shape->size[d], .stride = shape->stride[d], .dimension = d};
     }
     return buffer;
 }

@@ -107,9 +107,9 @@ static enum status status_of(const struct tally *tally, const struct bound *boun
     /* Written so that a reference that is not a number fails too. */
     if (!(error <= bound->rounding))
         return STATUS_WRONG;
-    if (error > bound->tolerance)
+    if (error > bound->allowed)
         return STATUS_IMPRECISE;
-    return bound->vacuous ? STATUS_SKIPPED : STATUS_PASS;
+    return error > bound->tolerance ? STATUS_SKIPPED : STATUS_PASS;
 }
 
 void verdict_judge(const struct evidence *evidence, struct trial *trial)
@@ -125,7 +125,7 @@ void verdict_judge(const struct evidence *evidence, struct trial *trial)
     struct text detail = {0};
     describe_damage(evidence, &detail);
     if (trial->status == STATUS_SKIPPED)
-        text_append(&detail, "rounding could explain any result");
+        text_append(&detail, "far off, but this plan may round that much");
     if (status_failed(trial->status) && tally_bad_outputs(tally)) {
         describe_outputs(evidence, &detail);
         trial->bad.count = (int64_t)tally_bad_outputs(tally);

@@ -6,19 +6,13 @@
 #include <strings.h>
 
 static const char *const names[INJECT_COUNT] = {
-    [INJECT_WRONG] = "wrong",
-    [INJECT_NAN] = "nan",
-    [INJECT_UNWRITTEN] = "unwritten",
-    [INJECT_OVERRUN] = "overrun",
-    [INJECT_IMPRECISE] = "imprecise",
-    [INJECT_COARSE] = "coarse",
-    [INJECT_UNSTABLE] = "unstable",
-    [INJECT_ERROR] = "error",
-    [INJECT_UNSUPPORTED] = "unsupported",
-    [INJECT_SLOW] = "slow",
-    [INJECT_WORKSPACE] = "workspace",
-    [INJECT_CRASH] = "crash",
-    [INJECT_HANG] = "hang",
+    [INJECT_WRONG] = "wrong",     [INJECT_FLAKY] = "flaky",
+    [INJECT_NAN] = "nan",         [INJECT_UNWRITTEN] = "unwritten",
+    [INJECT_OVERRUN] = "overrun", [INJECT_IMPRECISE] = "imprecise",
+    [INJECT_COARSE] = "coarse",   [INJECT_UNSTABLE] = "unstable",
+    [INJECT_ERROR] = "error",     [INJECT_UNSUPPORTED] = "unsupported",
+    [INJECT_SLOW] = "slow",       [INJECT_WORKSPACE] = "workspace",
+    [INJECT_CRASH] = "crash",     [INJECT_HANG] = "hang",
 };
 
 const char *injection_name(enum injection_kind kind)

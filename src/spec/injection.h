@@ -6,6 +6,7 @@
 
 enum injection_kind {
     INJECT_WRONG,
+    INJECT_FLAKY, /* wrong, in about one execution of four */
     INJECT_NAN,
     INJECT_UNWRITTEN,
     INJECT_OVERRUN,

@@ -18,6 +18,7 @@ struct injector {
     const struct injection_list *list;
     const struct environment *environment;
     const struct conv_case *conv;
+    struct random luck;
     bool odd; /* whether the last unstable execution was disturbed */
 };
 
@@ -144,11 +145,12 @@ static void damage_precision(struct injector *injector, const struct candidate *
     }
 }
 
-static void damage_element(const struct injector *injector, const struct candidate *candidate,
+static void damage_element(struct injector *injector, const struct candidate *candidate,
                            const struct problem *problem, int64_t victim)
 {
     const struct buffer *output = &problem->buffers[problem->output];
-    if (applies(injector, candidate, INJECT_WRONG)) {
+    if (applies(injector, candidate, INJECT_WRONG) ||
+        (applies(injector, candidate, INJECT_FLAKY) && random_below(&injector->luck, 4) == 0)) {
         struct patch patch = patch_read(injector, problem, victim, 1);
         patch_add(&patch, 0, 2 * output_size(problem) + 1);
         patch_write(injector, &patch);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { BENIGN_CASES = 8, ENOUGH_CASES = 3 };
+enum { PLAIN_CASES = 12, ENOUGH_CASES = 3, BORROWED_BYTES_MAX = 1 << 22 };
 
 struct key {
     char text[PLAN_NAME_MAX + 32];
@@ -46,9 +46,9 @@ static void remember(struct recognised *recognised, struct key key, enum algorit
 }
 
 /* Round sizes and nothing unusual, in each shape that some transform insists on. */
-static struct conv_case benign_case(const struct conv_case *like, int number)
+static struct conv_case plain_case(const struct conv_case *like, int number)
 {
-    struct conv_case conv = case_default(like->op, like->dtype, number & 4 ? 3 : 2);
+    struct conv_case conv = case_default(like->op, like->dtype, (const int[]){2, 3, 1}[number / 4]);
     conv.compute = like->compute;
     conv.layout = conv.wlayout = conv.ylayout = number & 2 ? LAYOUT_NHWC : LAYOUT_NCHW;
     conv.n = 2;
@@ -58,6 +58,22 @@ static struct conv_case benign_case(const struct conv_case *like, int number)
         conv.filter[d] = number & 1 ? 5 : 3;
         conv.pad_before[d] = conv.pad_after[d] = conv.filter[d] / 2;
     }
+    return conv;
+}
+
+/* For a family that takes none of those: the suspect's window, with nothing else unusual. */
+static struct conv_case borrowed_case(const struct conv_case *like)
+{
+    struct conv_case conv = *like;
+    conv.n = 2;
+    conv.c = conv.k = 4;
+    conv.groups = 1;
+    conv.align = 256;
+    conv.alpha = 1;
+    conv.beta = 0;
+    conv.data = DATA_EXACT;
+    memset(conv.xgap, 0, sizeof conv.xgap);
+    memset(conv.ygap, 0, sizeof conv.ygap);
     return conv;
 }
 
@@ -102,6 +118,26 @@ static bool try_case(struct lane *lane, const struct conv_case *conv, const stru
     return ran;
 }
 
+/* False if no benign case ran, and nothing was learnt. */
+static bool try_family(struct lane *lane, const struct conv_case *like, const struct plan *plan,
+                       enum algorithm *worst)
+{
+    int ran = 0;
+    *worst = ALGORITHM_DIRECT;
+    for (int number = 0; number < PLAIN_CASES && ran < ENOUGH_CASES; number++) {
+        struct conv_case conv = plain_case(like, number);
+        enum algorithm algorithm;
+        if (try_case(lane, &conv, plan, &algorithm)) {
+            *worst = MAX(*worst, algorithm);
+            ran++;
+        }
+    }
+    struct conv_case conv = borrowed_case(like);
+    return ran > 0 ||
+           (case_validate(&conv, NULL) && case_tensor_bytes(&conv) <= BORROWED_BYTES_MAX &&
+            try_case(lane, &conv, plan, worst));
+}
+
 /* The lane's own planner and memory are in use, so a second lane stands in its place. */
 static struct lane *open_spare(struct lane *lane)
 {
@@ -122,21 +158,16 @@ bool recognise_excuse(struct stage *stage, struct candidate *candidate, const st
     struct numerics widest = candidate->numerics;
     widest.algorithm = ALGORITHM_WINOGRAD;
     if (candidate->numerics.algorithm_known ||
-        magnitude_value(tally->sums.max_error) > stage_bound(stage, &widest).tolerance)
+        magnitude_value(tally->sums.max_error) > stage_bound(stage, &widest).allowed)
         return false;
 
     recognise_recall(stage->lane, stage->conv, candidate);
     struct lane *spare = candidate->numerics.algorithm_known ? NULL : open_spare(stage->lane);
     if (spare) {
-        enum algorithm worst = ALGORITHM_DIRECT, algorithm;
-        for (int number = 0, ran = 0; number < BENIGN_CASES && ran < ENOUGH_CASES; number++) {
-            struct conv_case conv = benign_case(stage->conv, number);
-            if (try_case(spare, &conv, &candidate->plan, &algorithm)) {
-                worst = MAX(worst, algorithm);
-                ran++;
-            }
-        }
-        remember(&stage->lane->crew->recognised, key_of(stage->conv, &candidate->plan), worst);
+        enum algorithm algorithm;
+        if (try_family(spare, stage->conv, &candidate->plan, &algorithm))
+            remember(&stage->lane->crew->recognised, key_of(stage->conv, &candidate->plan),
+                     algorithm);
         recognise_recall(stage->lane, stage->conv, candidate);
     }
     return candidate->numerics.algorithm != ALGORITHM_DIRECT;

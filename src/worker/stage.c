@@ -80,7 +80,8 @@ bool stage_execute(struct stage *stage, const struct candidate *candidate, struc
     const struct target_lane *target = &stage->lane->target;
     struct lane_slot *slot = stage->lane->slot;
     slot->calling = slot->window_count;
-    bool executed = target->library->execute(target->planner, candidate, &stage->problem, stage->workspace, outcome);
+    bool executed = target->library->execute(target->planner, candidate, &stage->problem,
+                                             stage->workspace, outcome);
     slot->calling = 0;
     return executed;
 }

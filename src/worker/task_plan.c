@@ -111,11 +111,10 @@ static bool admit(struct planning *planning, struct candidate *candidate, enum r
     return true;
 }
 
-/* For a ranked plan that is another job's. What is slow or unsafe to build is presumed to. */
+/* For a ranked plan that is another job's. What is unsafe to build is presumed to. */
 static bool would_build(struct planning *planning, struct candidate *candidate)
 {
-    if (candidate->plan.build == BUILD_RUNTIME || is_settled(planning, &candidate->plan) ||
-        skip_reason(planning, &candidate->plan))
+    if (is_settled(planning, &candidate->plan) || skip_reason(planning, &candidate->plan))
         return true;
     struct outcome outcome;
     announce(planning, &candidate->plan);
@@ -130,38 +129,55 @@ static bool is_owed_a_plan(const struct conv_case *conv)
            conv->compute == case_default(conv->op, conv->dtype, conv->rank).compute;
 }
 
-static void plan_ranked(struct planning *planning, const struct candidate *heuristics)
+/* Gives each its turn, and makes the first that builds the default. True if any is seen to. */
+static bool take_ranked(struct planning *planning, struct candidate_list *list,
+                        struct candidate_list *uncompiled)
 {
-    struct candidate_list list = {0};
-    struct outcome outcome = {.status = STATUS_UNSUPPORTED};
-    bool listed = planning->library->list_ranked(planning->planner, &list, &outcome);
     bool any_builds = false, has_default = false;
-    for (size_t i = 0; i < list.candidates.count; i++) {
-        struct candidate *candidate = &list.candidates.items[i];
+    for (size_t i = 0; i < list->candidates.count; i++) {
+        struct candidate *candidate = &list->candidates.items[i];
         if (!is_new(planning, &candidate->plan))
             continue;
         enum reach own_reach = candidate->plan.reach;
         bool contends = candidate->may_be_default && !has_default, builds = false;
         if (contends)
             candidate->plan.reach = REACH_DEFAULT;
-        if (is_wanted(planning, &candidate->plan))
+        if (is_wanted(planning, &candidate->plan)) {
             builds = admit(planning, candidate, own_reach);
-        else if (contends || !any_builds)
+        } else if (candidate->plan.build == BUILD_RUNTIME) {
+            /* Too slow to compile for another job's sake, so it is presumed to build. */
+            ARRAY_PUSH(&uncompiled->candidates, *candidate);
+            has_default |= contends;
+        } else if (contends || !any_builds) {
             builds = would_build(planning, candidate);
+        }
         any_builds |= builds;
         has_default |= builds && contends;
     }
-    free(list.candidates.items);
+    return any_builds;
+}
 
-    if (!any_builds && outcome.status == STATUS_UNSUPPORTED &&
-        is_owed_a_plan(&planning->task->job->conv)) {
+static void plan_ranked(struct planning *planning, const struct candidate *heuristics)
+{
+    struct candidate_list list = {0}, uncompiled = {0};
+    struct outcome outcome = {.status = STATUS_UNSUPPORTED};
+    planning->library->list_ranked(planning->planner, &list, &outcome);
+    bool any_builds = take_ranked(planning, &list, &uncompiled);
+    bool wanted = is_wanted(planning, &heuristics->plan);
+    for (size_t i = 0; wanted && !any_builds && i < uncompiled.candidates.count; i++)
+        any_builds = would_build(planning, &uncompiled.candidates.items[i]);
+    free(list.candidates.items);
+    free(uncompiled.candidates.items);
+
+    if (outcome.status == STATUS_UNSUPPORTED && any_builds)
+        return;
+    if (outcome.status == STATUS_UNSUPPORTED && is_owed_a_plan(&planning->task->job->conv)) {
         outcome.status = STATUS_NOPLAN;
         if (!outcome.detail[0])
             string_copy(outcome.detail, sizeof outcome.detail,
                         "no heuristic or fallback plan accepts the case");
     }
-    bool worth_a_row = !any_builds || (!listed && outcome.status != STATUS_UNSUPPORTED);
-    if (worth_a_row && is_wanted(planning, &heuristics->plan) && !skip(planning, heuristics))
+    if (wanted && !skip(planning, heuristics))
         record(planning, heuristics, &outcome);
 }
 

@@ -23,15 +23,19 @@ static const struct proof {
     enum limit limit;
 } proofs[] = {
     {"an untouched forward pass", SMALL, NULL, STATUS_PASS, LIMIT_NONE},
-    {"an untouched data gradient", "op=dgrad dtype=bf16 n=2 c=8 k=16 in=9x9 filter=3 stride=2 data=real", NULL, STATUS_PASS, LIMIT_NONE},
-    {"an untouched filter gradient", "op=wgrad dtype=f64 n=3 c=4 k=4 in=5x6x7 filter=2", NULL, STATUS_PASS, LIMIT_NONE},
+    {"an untouched data gradient",
+     "op=dgrad dtype=bf16 n=2 c=8 k=16 in=9x9 filter=3 stride=2 data=real", NULL, STATUS_PASS,
+     LIMIT_NONE},
+    {"an untouched filter gradient", "op=wgrad dtype=f64 n=3 c=4 k=4 in=5x6x7 filter=2", NULL,
+     STATUS_PASS, LIMIT_NONE},
     {"one wrong element in a million", MILLION, "wrong", STATUS_WRONG, LIMIT_NONE},
     {"one wrong element in real data", SMALL " data=real", "wrong", STATUS_WRONG, LIMIT_NONE},
     {"one NaN", SMALL, "nan", STATUS_NAN, LIMIT_NONE},
     {"one element not written", SMALL, "unwritten", STATUS_UNWRITTEN, LIMIT_NONE},
     {"one stray byte", SMALL, "overrun", STATUS_OVERRUN, LIMIT_NONE},
     {"lost precision", SMALL " data=real", "imprecise", STATUS_IMPRECISE, LIMIT_NONE},
-    {"one bit that changes between runs", SMALL " data=real", "unstable", STATUS_UNSTABLE, LIMIT_NONE},
+    {"one bit that changes between runs", SMALL " data=real", "unstable", STATUS_UNSTABLE,
+     LIMIT_NONE},
     {"a library error", SMALL, "error", STATUS_ERROR, LIMIT_NONE},
     {"every plan refusing", SMALL, "unsupported", STATUS_NOPLAN, LIMIT_NONE},
     {"a crash", SMALL, "crash", STATUS_CRASH, LIMIT_NONE},
@@ -64,7 +68,8 @@ static void print_environment(const struct pool *pool)
             puts(": the CPU stands in, so nothing here is about cuDNN");
         else
             printf(", sm_%d, %s of %s free%s, %s\n", environment->compute_capability,
-                   label_bytes(environment->free_bytes).text, label_bytes(environment->total_bytes).text,
+                   label_bytes(environment->free_bytes).text,
+                   label_bytes(environment->total_bytes).text,
                    environment->shared ? ", in use by others" : "", environment->uuid);
     }
     if (last && last->target == TARGET_CUDNN) {
@@ -81,7 +86,8 @@ static void print_environment(const struct pool *pool)
 }
 
 /* A proof's number is its case's dataseed, which is how its injection finds it. */
-static bool open_rig(struct rig *rig, struct rig_options options, enum limit limit, struct error *error)
+static bool open_rig(struct rig *rig, struct rig_options options, enum limit limit,
+                     struct error *error)
 {
     char rules[COUNT_OF(proofs)][64];
     const char *injections[COUNT_OF(proofs)];
@@ -116,9 +122,11 @@ static bool prove(struct pool *pool, size_t number, int device, int *missed, str
         for (size_t i = 0; i < result.trials.count && !(trial && status_judged(trial->status)); i++)
             trial = &result.trials.items[i];
         bool held = trial && trial->status == proof->expected;
-        printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what, trial ? status_name(trial->status) : "nothing ran");
+        printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what,
+               trial ? status_name(trial->status) : "nothing ran");
         if (!held)
-            printf(" on device %d, not %s. %s", device, status_name(proof->expected), trial ? trial->detail : "");
+            printf(" on device %d, not %s. %s", device, status_name(proof->expected),
+                   trial ? trial->detail : "");
         putchar('\n');
         fflush(stdout);
         *missed += !held;
@@ -165,7 +173,8 @@ bool doctor_run(const struct rig_options *options, int *missed, struct error *er
             return false;
     }
     if (*missed)
-        printf("\n%d of the checks missed, so results from this machine cannot be trusted.\n", *missed);
+        printf("\n%d of the checks missed, so results from this machine cannot be trusted.\n",
+               *missed);
     else
         puts("\nEvery check can fail, and none fails without cause.");
     return true;

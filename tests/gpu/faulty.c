@@ -9,7 +9,8 @@
 
 enum { CURSED_DATASEED = 666 };
 
-bool __real_target_open(struct target *target, const struct message_setup *setup, struct error *error);
+bool __real_target_open(struct target *target, const struct message_setup *setup,
+                        struct error *error);
 
 static struct target real_target;
 static _Thread_local struct target_lane real;
@@ -29,7 +30,8 @@ static bool execute(void *planner, const struct candidate *candidate, const stru
         FILE *log = fopen("faults", "a");
         fprintf(log, "%.3f\n", clock_seconds());
         fclose(log);
-        real.device->enqueue_scan(real.queue, problem, &(struct scan){.workspace = (char *)(1 << 20)}, 0);
+        real.device->enqueue_scan(real.queue, problem,
+                                  &(struct scan){.workspace = (char *)(1 << 20)}, 0);
     }
     return real.library->execute(planner, candidate, problem, workspace, outcome);
 }
@@ -46,7 +48,8 @@ static bool open_lane(struct target *target, struct target_lane *lane, struct er
     return true;
 }
 
-bool __wrap_target_open(struct target *target, const struct message_setup *setup, struct error *error)
+bool __wrap_target_open(struct target *target, const struct message_setup *setup,
+                        struct error *error)
 {
     bool opened = __real_target_open(target, setup, error);
     real_target = *target;

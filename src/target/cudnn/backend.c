@@ -1,14 +1,17 @@
 /* A candidate's `state` is its engine config once resolved, and its execution plan once built. */
 #include "target/cudnn/backend.h"
 
-#include "target/cudnn/engine_name.h"
-
 #include <stdlib.h>
 
 enum { NOTES_MAX = 32 };
 
 void backend_open_case(struct backend *backend, const struct description *description)
 {
+    for (int i = 0; i < KNOBS_MAX; i++) {
+        if (!backend->knob_choices[i])
+            backend->knob_choices[i] =
+                descriptor_create(&backend->lasting, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR);
+    }
     struct scope *scope = &backend->scope;
     backend->graph = graph_build(scope, description, backend->handle);
     backend->engine_count = (int)descriptor_get_integer(
@@ -67,14 +70,15 @@ static descriptor read_config(struct scope *scope, descriptor config, struct can
     return engine;
 }
 
-static bool name_config(struct scope *scope, descriptor config, descriptor engine,
+static bool name_config(struct backend *backend, descriptor config, descriptor engine,
                         struct plan *plan)
 {
+    struct scope *scope = &backend->scope;
     struct engine_choice choice = {
         .index = descriptor_get_integer(scope, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX)};
-    int64_t count;
-    descriptor *knobs = descriptor_get_children(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
-                                                CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, &count);
+    descriptor *knobs = backend->knob_choices;
+    int64_t count = descriptor_get(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
+                                   CUDNN_TYPE_BACKEND_DESCRIPTOR, KNOBS_MAX, knobs);
     for (int64_t i = 0; i < count; i++) {
         cudnnBackendKnobType_t type = 0;
         descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
@@ -83,7 +87,6 @@ static bool name_config(struct scope *scope, descriptor config, descriptor engin
             &choice, (int)type,
             descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE));
     }
-    free(knobs);
     return engine_name_format(&choice, plan) && !scope->status;
 }
 
@@ -105,7 +108,7 @@ static bool list_mode(struct backend *backend, cudnnBackendHeurMode_t mode, enum
         struct candidate candidate = {.plan.reach = reach};
         descriptor engine = read_config(scope, configs[i], &candidate);
         candidate.may_be_default = !candidate.numerics.down_convert;
-        if (name_config(scope, configs[i], engine, &candidate.plan))
+        if (name_config(backend, configs[i], engine, &candidate.plan))
             ARRAY_PUSH(&list->candidates, candidate);
     }
     free(configs);

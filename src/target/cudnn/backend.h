@@ -1,12 +1,17 @@
 /* Plans of the backend interface: engines with their knobs. */
 #pragma once
 
+#include "target/cudnn/engine_name.h"
 #include "target/cudnn/graph.h"
 
 struct backend {
     /* One of these two says which device plans are for. Only a handle can execute them. */
     cudnnHandle_t handle;
     descriptor profile;
+
+    /* Room to read a config's knobs into; cuDNN will not say beforehand how many there are. */
+    struct scope lasting;
+    descriptor knob_choices[KNOBS_MAX];
 
     struct scope scope; /* everything of the current case */
     descriptor graph;

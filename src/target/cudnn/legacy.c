@@ -82,6 +82,8 @@ bool legacy_resolve(const struct legacy *legacy, struct candidate *candidate,
         .algorithm_known = true,
         .tensor_core = choice.math->type != CUDNN_FMA_MATH,
         .down_convert = choice.math->type == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION,
+        /* This interface has no notes, and hands work to engines that declare one. */
+        .reduced_reduction = true,
         .nondeterministic = kind == 'n',
     };
     return true;

@@ -12,7 +12,8 @@ struct planner {
 void *cudnn_planner_open(const struct api *api, cudnnHandle_t handle, descriptor profile)
 {
     struct planner *planner = memory_allocate(1, sizeof *planner);
-    planner->backend = (struct backend){.handle = handle, .profile = profile, .scope.api = api};
+    planner->backend = (struct backend){
+        .handle = handle, .profile = profile, .lasting.api = api, .scope.api = api};
     planner->legacy = (struct legacy){.api = api, .handle = handle};
     return planner;
 }

@@ -132,7 +132,8 @@ static int visit_library(struct dl_phdr_info *info, size_t size, void *context)
     return mixed;
 }
 
-/* Opens a CUDA library by the name that cuDNN uses, and so gets the copy that cuDNN gets. */
+/* Opens a CUDA library by the name that cuDNN uses, and so gets the copy that cuDNN gets.
+ * It stays open: cuDNN would otherwise load and unload NVRTC for every case. */
 static void *companion_symbol(const struct api *api, const char *library, const char *symbol)
 {
     char name[64];
