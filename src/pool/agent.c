@@ -234,6 +234,15 @@ static void describe_death(struct fault *fault, int wait_status)
              strsignal(number));
 }
 
+/* A worker that sent nonsense went on, perhaps to other jobs, while we could no longer hear it. */
+static void suspect_all(struct agent *agent)
+{
+    struct fault *fault = &agent->fault;
+    fault->suspect_count = MIN(agent->posted, (size_t)LANES_MAX);
+    for (size_t i = 0; i < fault->suspect_count; i++)
+        fault->suspects[i] = (struct suspect){.job_id = agent->tickets.items[i]->id};
+}
+
 static void write_epitaph(struct agent *agent)
 {
     struct fault *fault = &agent->fault;
@@ -250,6 +259,8 @@ static void write_epitaph(struct agent *agent)
                  (int)(length - (tail[length - 1] == ' ')), tail);
     if (agent->end == END_UNABLE)
         error_set(&agent->error, ERROR_UNABLE, "the worker did not start: %s", fault->detail);
+    else if (fault->kind == FAULT_GARBLED)
+        suspect_all(agent);
     else
         watch_read_suspects(&agent->watch, agent->process.board, &agent->tickets, fault);
 }
