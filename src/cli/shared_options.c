@@ -43,8 +43,9 @@ const struct option_spec trial_options[] = {
     {"max-workspace", .type = OPTION_BYTES, .value_name = "SIZE",
      .help = "call a plan excessive if it needs more workspace"},
     {"inject", .type = OPTION_STRINGS, .value_name = "'KIND RULE'",
-     .help = "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
-             "imprecise, coarse, unstable, error, unsupported, slow, workspace, crash or hang"},
+     .help =
+         "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
+         "imprecise, coarse, unstable, flaky, error, unsupported, slow, workspace, crash or hang"},
     {0},
 };
 
