@@ -58,8 +58,8 @@ static inline struct conv_case harness_case(const char *words)
     return conv;
 }
 
-static inline void harness_run(struct harness *harness, const struct job *job)
+static inline struct message_done harness_run(struct harness *harness, const struct job *job)
 {
     harness->trials.count = 0;
-    task_run(harness->lanes, &(struct message_job){.id = 1, .job = *job});
+    return task_run(harness->lanes, &(struct message_job){.id = 1, .job = *job});
 }
