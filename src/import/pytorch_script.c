@@ -11,13 +11,13 @@ static const char *const assumptions[ASSUMPTION_COUNT] = {
     [ASSUMED_F32] = "dtype=f32: the script names no type",
     [ASSUMED_ONE_TYPE] = "one type for the input and the weight: the script names only one's",
     [ASSUMED_BF16] = "dtype=bf16: PyTorch prints that type as torch.unsupported",
-    [ASSUMED_UNEVEN_PADDING] = "uneven padding for padding='same', though PyTorch gives cuDNN a "
-                               "copy of the input that is one element longer",
+    [ASSUMED_UNEVEN_PADDING] =
+        "uneven padding for padding='same', though PyTorch gives cuDNN a longer copy instead",
     [ASSUMED_PADDED_INPUT] = "a larger input with pad=0: for its padding_mode, PyTorch pads a copy",
     [ASSUMED_PAIRING] = "that the layer's input is the one tensor that fits: the call is not shown",
     [ASSUMED_DEFAULT_ARGUMENTS] = "default arguments for a function or class that is never called",
-    [ASSUMED_FORWARD_ONLY] = "only the forward call (op=fwd, or op=dgrad if transposed): the "
-                             "script has no backward pass",
+    [ASSUMED_FORWARD_ONLY] =
+        "only the forward call (op=fwd, or dgrad if transposed): the script has no backward pass",
     [ASSUMED_ALL_PASSES] = "op=fwd,dgrad,wgrad: the report names no pass",
     [ASSUMED_COMMENTS_END] =
         "that comments end where code seems to resume: the line breaks are lost",

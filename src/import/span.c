@@ -100,9 +100,10 @@ void span_squeeze(struct span span, struct text *output)
     size_t start = output->length;
     text_append_bytes(output, span.at ? span.at : "", span_length(span));
     char *kept = output->data + start;
-    for (const char *at = span.at; at != span.end; at++) {
-        *kept = *at;
-        kept += !is_filler(*at);
+    for (const char *at = kept, *end = kept + span_length(span); at < end; at++) {
+        char character = *at;
+        *kept = character;
+        kept += !is_filler(character);
     }
     *kept = '\0';
     output->length = (size_t)(kept - output->data);

@@ -144,7 +144,7 @@ static bool apply_labels(const struct xla_shape *shape, struct span labels, cons
     int dims = shape->size.count;
     if (dims == 0)
         return true;
-    if (span_length(labels) != (size_t)dims)
+    if (!labels.at || span_length(labels) != (size_t)dims)
         return false;
     int64_t strides[DIMS_MAX] = {0};
     int64_t stride = 1;
@@ -290,7 +290,7 @@ static const char *read_attributes(struct span call, bool whole, struct draft *d
 
     struct span scale = config_field(call, "\"conv_result_scale\"");
     char *end;
-    double alpha = scale.at ? strtod(scale.at, &end) : 0;
+    double alpha = strtod(scale.at ? scale.at : "", &end);
     if (alpha != 0 && (*end == ',' || *end == '}'))
         draft->alpha = alpha;
 

@@ -1,4 +1,4 @@
-"""Times `import` on a gigabyte of cuDNN's log, and fails past 30 s or 64 MB.
+"""Times `import` on a gigabyte of cuDNN's log, and fails past 30 s of CPU or 64 MB.
 
 The log is the recorded one over and over, with 1,000 batch sizes, and is piped in. It is timed
 plain, with a launcher's prefix on each line, and as a training log that has no convolution until
@@ -43,7 +43,7 @@ def measure(binary: str, name: str, filler: bytes) -> bool:
     megabytes = usage.ru_maxrss * 1024 / 1e6
     cpu = usage.ru_utime + usage.ru_stime
     print(f"{name:12} {seconds:5.1f} s ({cpu:.1f} s of CPU) {megabytes:5.1f} MB {cases} cases")
-    return cases == 3 * BATCHES and seconds < LIMIT_SECONDS and megabytes < LIMIT_MB
+    return cases == 3 * BATCHES and cpu < LIMIT_SECONDS and megabytes < LIMIT_MB
 
 
 def main(binary: str) -> int:

@@ -108,7 +108,8 @@ def test_signal_ends_the_program_and_the_file_is_written(convfuzz, number):
 def test_process_that_outlives_the_program_is_neither_awaited_nor_killed(convfuzz):
     os.mkfifo(convfuzz.folder / "go")
     os.mkfifo(convfuzz.folder / "done")
-    late = f'read _ < go; for i in $(seq 50); do cat "{GRAPH}" >&3 || s=no; done; echo ${{s-ok}} > done'
+    writes = f'for i in $(seq 50); do cat "{GRAPH}" >&3 || s=no; done'
+    late = f"read _ < go; {writes}; echo ${{s-ok}} > done"
     capture(
         convfuzz, f'exec 3> "$CUDNN_LOGDEST_DBG"; cat "{GRAPH}" >&3; ({late}) > /dev/null 2>&1 &'
     )

@@ -95,6 +95,8 @@ struct element_type type_choose(struct element_type input, struct element_type w
 
 static int64_t number_of(const struct value *value, struct span *culprit)
 {
+    if (!value)
+        return UNKNOWN;
     if (value->kind == KIND_INTEGER && value->integer != UNKNOWN)
         return value->integer;
     if (!culprit->at)
@@ -121,12 +123,13 @@ struct numbers numbers_of(const struct value *value, int count, int64_t usual, s
 
 struct numbers sizes_of(const struct call *call, struct span *culprit)
 {
-    const struct value *first = call->count ? call->positional[0] : NULL;
+    const struct value *first = call->positional[0]; /* NULL if there is none */
     for (const struct binding *keyword = call->keywords->members; keyword; keyword = keyword->next)
         if (name_among(keyword->name, "size shape dims"))
             first = keyword->value;
     bool listed = first && first->kind == KIND_LIST;
     int count = listed ? first->count : call->count;
+    struct value *const *items = listed ? first->items : call->positional;
     struct numbers sizes = {0};
     if (!listed && (call->doubt || count < 2)) /* a lone unknown may be a whole shape */
         *culprit = call->doubt ? call->doubt->text : first ? first->text : call->text;
@@ -134,8 +137,7 @@ struct numbers sizes_of(const struct call *call, struct span *culprit)
         *culprit = call->text;
     else
         for (; sizes.count < count; sizes.count++)
-            sizes.value[sizes.count] =
-                number_of((listed ? first->items : call->positional)[sizes.count], culprit);
+            sizes.value[sizes.count] = number_of(items[sizes.count], culprit);
     int unknowns = 0;
     for (int i = 0; i < sizes.count; i++)
         unknowns += sizes.value[i] == UNKNOWN;
