@@ -29,8 +29,12 @@ def test_an_illegal_address_is_blamed_on_its_plan_alone(convfuzz, cudnn):
         (666, "default", "crash")
     ]
     assert convfuzz.sql("SELECT count(DISTINCT case_text) FROM results") == [(len(set(cases)) + 1,)]
-    assert convfuzz.sql("SELECT count(*) > 5 FROM results WHERE dataseed=666 AND status='pass'")[0][0]
+    assert convfuzz.sql("SELECT count(*) > 5 FROM results WHERE dataseed=666 AND status='pass'")[0][
+        0
+    ]
 
     faults = [float(line) for line in (convfuzz.folder / "faults").read_text().split()]
     resumed = next(at for at, done in progress if at > faults[-1] and done > 260)
-    print(f"{len(faults)} faults; new cases were stored {resumed - faults[0]:.1f} s after the first")
+    print(
+        f"{len(faults)} faults; new cases were stored {resumed - faults[0]:.1f} s after the first"
+    )
