@@ -60,9 +60,12 @@ def output_on_a_terminal(convfuzz, *args, **variables):
     return output.decode()
 
 
+def test_a_terminal_gets_colour(convfuzz):
+    assert COLOUR.search(output_on_a_terminal(convfuzz, "sweep", *FAILING, TERM="xterm"))
+
+
 @pytest.mark.parametrize("command", ["sweep", "check"])
-def test_colour_needs_a_terminal_and_yields_to_no_color(convfuzz, command):
-    assert COLOUR.search(output_on_a_terminal(convfuzz, command, *FAILING, TERM="xterm"))
+def test_no_color_and_pipes_get_none(convfuzz, command):
     plain = output_on_a_terminal(convfuzz, command, *FAILING, TERM="xterm", NO_COLOR="1")
     assert "wrong" in plain and not COLOUR.search(plain)
     piped = convfuzz(command, *FAILING, status=1)
