@@ -224,7 +224,7 @@ static int urgency(const struct inquiry *inquiry)
            (int)inquiry->suspects[inquiry->current].plan.reach;
 }
 
-bool confirm_next(struct confirmer *confirmer, struct job *job, int *device)
+bool confirm_next(struct confirmer *confirmer, struct rerun *rerun)
 {
     struct inquiry *best = NULL;
     for (size_t i = 0; i < confirmer->inquiries.count; i++) {
@@ -232,15 +232,18 @@ bool confirm_next(struct confirmer *confirmer, struct job *job, int *device)
         int where = inquiry->running_on == DEVICE_ANY ? advance(confirmer, inquiry) : DEVICE_ANY;
         if (where != DEVICE_ANY && (!best || urgency(inquiry) < urgency(best))) {
             best = inquiry;
-            *device = where;
+            rerun->device = where;
         }
     }
     if (!best)
         return false;
 
     const struct suspect *suspect = &best->suspects[best->current];
-    best->running_on = *device;
-    *job = (struct job){
+    best->running_on = rerun->device;
+    /* What a worker did before can cause or hide an error, since libraries load lazily. */
+    rerun->may_share = suspect->status != STATUS_CRASH && suspect->status != STATUS_ERROR &&
+                       suspect->status != STATUS_NOPLAN;
+    rerun->job = (struct job){
         .conv = suspect->conv,
         .selection = {.build = suspect->plan.build},
         .repeats = best->stage == STAGE_AWAY ? REPEATS_AWAY : REPEATS_HOME,
@@ -249,7 +252,7 @@ bool confirm_next(struct confirmer *confirmer, struct job *job, int *device)
     };
     /* The library's choice of plans is no plan that could be asked for by name. */
     if (strcmp(suspect->plan.name, PLAN_HEURISTICS) != 0)
-        string_copy(job->plan, sizeof job->plan, suspect->plan.name);
+        string_copy(rerun->job.plan, sizeof rerun->job.plan, suspect->plan.name);
     return true;
 }
 

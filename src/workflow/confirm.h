@@ -47,8 +47,14 @@ void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, c
 /* Takes up a finding of an earlier sitting. Its devices are numbered as in the pool. */
 void confirm_restore(struct confirmer *confirmer, const struct finding *finding);
 
-/* The most urgent rerun that is not yet in flight, and its device. Its tag is negative. */
-bool confirm_next(struct confirmer *confirmer, struct job *job, int *device);
+struct rerun {
+    struct job job; /* fresh, with a negative tag */
+    int device;
+    bool may_share; /* as in pool_submit_sharing */
+};
+
+/* The most urgent rerun that is not yet in flight. */
+bool confirm_next(struct confirmer *confirmer, struct rerun *rerun);
 
 /* Hears the result of a rerun. Returns the trial that it was about, or NULL if the plan did not
  * appear, and gives its finding. */

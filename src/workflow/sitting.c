@@ -11,7 +11,7 @@
  * that take at most this share of the time. */
 #define CONFIRM_SHARE 0.05
 #define CONFIRM_PAUSE_SECONDS 15.0
-enum { CONFIRM_BATCH = 8 };
+enum { CONFIRM_BATCH = 16 };
 
 #define SAVE_DEVICES_SECONDS 5.0
 
@@ -82,10 +82,10 @@ static bool store_verdicts(struct sitting *sitting, struct error *error)
 /* Returns how many it submitted. */
 static int submit_reruns(struct sitting *sitting, int limit)
 {
-    struct job job;
     int count = 0;
-    for (int device; count < limit && confirm_next(&sitting->confirmer, &job, &device); count++)
-        pool_submit(sitting->rig->pool, &job, device);
+    for (struct rerun rerun; count < limit && confirm_next(&sitting->confirmer, &rerun); count++)
+        (rerun.may_share ? pool_submit_sharing : pool_submit)(sitting->rig->pool, &rerun.job,
+                                                              rerun.device);
     return count;
 }
 

@@ -37,14 +37,13 @@ static void see(struct confirmer *confirmer, enum status status, int device)
 /* Expects a rerun on that device, and answers it. */
 static void rerun_as(struct confirmer *confirmer, int expected_device, struct trial trial)
 {
-    struct job job;
-    int device;
-    assert_true(confirm_next(confirmer, &job, &device));
-    assert_int_equal(device, expected_device);
-    assert_true(job.fresh && job.tag < 0 && confirm_is_busy(confirmer));
+    struct rerun next;
+    assert_true(confirm_next(confirmer, &next));
+    assert_int_equal(next.device, expected_device);
+    assert_true(next.job.fresh && next.job.tag < 0 && confirm_is_busy(confirmer));
     int64_t finding;
-    struct job_result result = {.device = device, .trials = {&trial, 1, 1}};
-    confirm_finish(confirmer, job.tag, &result, &finding);
+    struct job_result result = {.device = next.device, .trials = {&trial, 1, 1}};
+    confirm_finish(confirmer, next.job.tag, &result, &finding);
     assert_int_equal(finding, FINDING);
 }
 
@@ -63,7 +62,7 @@ static struct verdict expect_verdict(struct confirmer *confirmer, enum confirmat
 
 static void expect_end(struct confirmer *confirmer)
 {
-    assert_false(confirm_next(confirmer, &(struct job){0}, &(int){0}));
+    assert_false(confirm_next(confirmer, &(struct rerun){0}));
     assert_false(confirm_take_verdict(confirmer, &(struct verdict){0}));
     confirm_free(confirmer);
 }
@@ -107,7 +106,7 @@ TEST(a_gpu_is_blamed_until_another_fails_too)
     rerun(&confirmer, 1, STATUS_WRONG);
     rerun(&confirmer, 0, STATUS_PASS);
     assert_int_equal(expect_verdict(&confirmer, CONFIRMATION_ONE_GPU).device, 1);
-    assert_false(confirm_next(&confirmer, &(struct job){0}, &(int){0}));
+    assert_false(confirm_next(&confirmer, &(struct rerun){0}));
 
     see(&confirmer, STATUS_WRONG, 0);
     rerun(&confirmer, 0, STATUS_WRONG);
@@ -194,11 +193,23 @@ TEST(unexpected_findings_go_first_and_the_worst_reach_among_them)
     for (int round = 0; round < 2; round++) {
         confirm_abandon(&confirmer);
         for (size_t i = 0; i < COUNT_OF(order); i++) {
-            struct job job;
-            assert_true(confirm_next(&confirmer, &job, &(int){0}));
-            assert_string_equal(job.plan, order[i]);
+            struct rerun next;
+            assert_true(confirm_next(&confirmer, &next));
+            assert_string_equal(next.job.plan, order[i]);
         }
     }
+    expect_end(&confirmer);
+}
+
+TEST(an_error_gets_a_worker_of_its_own)
+{
+    struct confirmer confirmer = with_devices("A");
+    see_trial(&confirmer, 1, trial_of("eng1", REACH_DEFAULT, STATUS_ERROR), 0, false);
+    see_trial(&confirmer, 2, trial_of("eng2", REACH_EXPLICIT, STATUS_WRONG), 0, false);
+    struct rerun error, wrong;
+    assert_true(confirm_next(&confirmer, &error));
+    assert_true(confirm_next(&confirmer, &wrong));
+    assert_true(!error.may_share && wrong.may_share);
     expect_end(&confirmer);
 }
 
@@ -229,6 +240,7 @@ int main(void)
         cmocka_unit_test(noplan_is_cleared_by_a_plan_that_runs),
         cmocka_unit_test(when_time_is_up_failing_alone_is_enough),
         cmocka_unit_test(unexpected_findings_go_first_and_the_worst_reach_among_them),
+        cmocka_unit_test(an_error_gets_a_worker_of_its_own),
         cmocka_unit_test(a_resumed_run_takes_up_only_what_was_not_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
