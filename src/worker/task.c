@@ -32,6 +32,11 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
     lane->alone_seconds = lane->waiting_seconds = 0;
     lane->slot->job_id = order->id;
 
+    if (lane->crew->setup.free_mib) {
+        /* Planning loads kernels too, so it must feel the shortage. */
+        lane_enter(lane, true);
+        arena_squeeze(lane);
+    }
     task_plan(&task);
     task_execute(&task);
 

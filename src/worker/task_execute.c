@@ -57,8 +57,8 @@ static int executions_wanted(const struct task *task, const struct candidate *ca
         return job->repeats;
     if (candidate->numerics.nondeterministic)
         return 1;
-    /* A job that singles plans out must not depend on luck, and the host has time to spare. */
-    if (job->plan[0] || job->selection.rule[0] || task->lane->crew->setup.target == TARGET_HOST)
+    /* A job for one plan must not depend on luck, and the host has time to spare. */
+    if (job->plan[0] || task->lane->crew->setup.target == TARGET_HOST)
         return 2;
     const char *name = candidate->plan.name;
     uint64_t draw = hash_pair(case_hash(&job->conv), hash_bytes(name, strlen(name)));
@@ -230,7 +230,7 @@ void task_execute(struct task *task)
     execution->task = task;
     int64_t workspace_bytes = line_up(execution);
     const struct job *job = task->job;
-    if (job->alone || job->fresh || is_timed(task) || task->lane->crew->setup.free_mib)
+    if (job->alone || job->fresh || is_timed(task))
         lane_enter(task->lane, true);
 
     struct outcome outcome;

@@ -22,7 +22,8 @@ static int open_planner(void **state)
     size_t length = fread(json, 1, sizeof json - 1, file);
     fclose(file);
     descriptor profile = descriptor_create(&profile_scope, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
-    descriptor_set(&profile_scope, profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, (int64_t)length + 1, json);
+    descriptor_set(&profile_scope, profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                   CUDNN_TYPE_CHAR, (int64_t)length + 1, json);
     descriptor_finalize(&profile_scope, profile);
     planner = cudnn_planner_open(&api, NULL, profile);
     return (int)profile_scope.status;
@@ -38,7 +39,8 @@ static void open_case(struct conv_case *conv, const char *words)
 static bool builds(struct candidate *candidate)
 {
     struct outcome outcome;
-    bool built = cudnn_library.resolve(planner, candidate, &outcome) && cudnn_library.build(planner, candidate, &outcome);
+    bool built = cudnn_library.resolve(planner, candidate, &outcome) &&
+                 cudnn_library.build(planner, candidate, &outcome);
     assert_true(built || outcome.status == STATUS_UNSUPPORTED);
     return built;
 }
@@ -94,10 +96,12 @@ TEST(the_scan_and_the_knobs_reach_plans_that_the_heuristics_do_not)
     for (int i = 0; i < engines; i++) {
         struct candidate *engine = &all.candidates.items[i];
         size_t number;
-        unranked += builds(engine) && !interner_find(&families, engine->plan.name, strlen(engine->plan.name), &number);
+        unranked += builds(engine) && !interner_find(&families, engine->plan.name,
+                                                     strlen(engine->plan.name), &number);
         for (int draw = 0; draw < 8; draw++) {
             struct candidate setting = {.plan = engine->plan};
-            varied += cudnn_library.vary(planner, &setting.plan, &random) && strchr(setting.plan.name, '=') && builds(&setting);
+            varied += cudnn_library.vary(planner, &setting.plan, &random) &&
+                      strchr(setting.plan.name, '=') && builds(&setting);
         }
     }
     assert_true(unranked > 0);
@@ -119,7 +123,11 @@ TEST(an_engine_has_one_name)
     assert_true(engine_name_format(&choice, &plan));
     assert_string_equal(plan.name, "eng9_k2=-1_k13=1");
     assert_true(engine_name_parse(&plan, &choice));
-    static const struct plan others[] = {{.name = "eng"}, {.name = "eng09"}, {.name = "eng9_k2"}, {.name = "eng9_k13=1_k2=5"}, {.name = "eng9x"}};
+    static const struct plan others[] = {{.name = "eng"},
+                                         {.name = "eng09"},
+                                         {.name = "eng9_k2"},
+                                         {.name = "eng9_k13=1_k2=5"},
+                                         {.name = "eng9x"}};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_false(engine_name_parse(&others[i], &choice));
 }

@@ -19,3 +19,10 @@ def cudnn(pytestconfig):
     assert doctor.returncode == 0, doctor.stdout + doctor.stderr
     version = re.search(r"cuDNN +(\d+)\.(\d+)", doctor.stdout)
     return re.search(r"from +(.*)", doctor.stdout)[1], tuple(map(int, version.groups()))
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Tell Meson that the suite was skipped, rather than that it passed."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if exitstatus == 0 and "passed" not in outcomes:
+        session.exitstatus = 77

@@ -46,7 +46,8 @@ static inline void harness_open(struct harness *harness, const char *where, int 
     struct error error;
     crew_init(&harness->crew, (struct sink){harness, harness_keep, harness_fault});
     harness_require(crew_open(&harness->crew, &setup, &error) &&
-                        lane_open(harness->lanes, &harness->crew, harness->board.lanes, BUILD_PRECOMPILED, &error),
+                        lane_open(harness->lanes, &harness->crew, harness->board.lanes,
+                                  BUILD_PRECOMPILED, &error),
                     error.message);
 }
 

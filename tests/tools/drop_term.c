@@ -32,9 +32,14 @@ int main(int count, char **words)
     library = *real.library;
     library.execute = execute_short;
     harness.lanes->target.library = &library;
-    const struct job job = {.conv = harness_case(words[2]), .selection.rule = "reach=default", .repeats = 1};
+    struct job job = {
+        .conv = harness_case(words[2]), .selection.rule = "reach=default", .repeats = 1};
     for (dropping = DROP_NONE; dropping < DROP_COUNT; dropping++) {
         harness_run(&harness, &job);
+        if (harness.trials.count == 0) {
+            job.selection.build = BUILD_RUNTIME;
+            harness_run(&harness, &job);
+        }
         harness_require(harness.trials.count == 1, "no default plan ran");
         puts(status_name(harness.trials.items[0].status));
     }

@@ -16,7 +16,8 @@ static void print_shape(const struct shape *shape)
     printf("]}");
 }
 
-static void dump(const struct target_lane *target, enum dtype dtype, const void *data, int64_t count)
+static void dump(const struct target_lane *target, enum dtype dtype, const void *data,
+                 int64_t count)
 {
     size_t bytes = (size_t)(count * number_bytes(dtype));
     void *copy = memory_allocate(1, bytes);
@@ -45,8 +46,10 @@ int main(int count, char **words)
         puts("]");
         const struct problem *problem = &stage.problem;
         for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
-            dump(&lane->target, conv.dtype, problem->buffers[tensor].data, problem->buffers[tensor].span);
-        dump(&lane->target, problem->reference_dtype, problem->reference, problem->buffers[problem->output].span);
+            dump(&lane->target, conv.dtype, problem->buffers[tensor].data,
+                 problem->buffers[tensor].span);
+        dump(&lane->target, problem->reference_dtype, problem->reference,
+             problem->buffers[problem->output].span);
         arena_finish(lane);
         lane_leave(lane);
     }

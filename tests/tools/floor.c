@@ -25,7 +25,8 @@ static void launch_plans(struct lane *lane, const struct task *task)
     problem_place(&problem, conv->align, memory);
     struct outcome outcome;
     for (size_t i = 0; i < task->built.count; i++)
-        launches += lane->target.library->execute(lane->target.planner, &task->built.items[i], &problem, workspace, &outcome);
+        launches += lane->target.library->execute(lane->target.planner, &task->built.items[i],
+                                                  &problem, workspace, &outcome);
     lane_wait(lane, NULL, 0);
     arena_finish(lane);
     lane_leave(lane);
@@ -35,7 +36,9 @@ static void *run_lane(void *argument)
 {
     struct lane *lane = argument;
     struct error error;
-    harness_require(lane_open(lane, &harness.crew, &harness.board.lanes[lane - harness.lanes], BUILD_PRECOMPILED, &error), error.message);
+    harness_require(lane_open(lane, &harness.crew, &harness.board.lanes[lane - harness.lanes],
+                              BUILD_PRECOMPILED, &error),
+                    error.message);
     pthread_barrier_wait(&ready);
     for (size_t number; (number = next_case++) < cases.count;) {
         struct message_job order = {.id = 1, .job.conv = cases.items[number]};
