@@ -1,6 +1,7 @@
 #include "workflow/confirm.h"
 
 #include "base/text.h"
+#include "search/cost.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,7 +13,10 @@ enum { FIRST_FAILURES = 3, SUSPECTS_MAX = FIRST_FAILURES + 1 };
 
 /* Executions in a rerun. Blaming one GPU is a strong claim, so a failure that comes only
  * sometimes is given more chances to show on the other. */
-enum { REPEATS_HOME = 4, REPEATS_AWAY = 16 };
+enum { REPEATS_HOME = 4, REPEATS_AWAY = 16, REPEATS_COSTLY = 2 };
+
+/* Of all a case's plans together. */
+#define COSTLY_SECONDS 1.0
 
 struct confirm_device {
     int device;
@@ -136,10 +140,23 @@ static void confirm_at_home(struct confirmer *confirmer, struct inquiry *inquiry
               "%s%s", inquiry->evidence, more);
 }
 
+static bool is_costly(const struct conv_case *conv)
+{
+    return cost_is_large(conv) || cost_seconds(conv, BUILD_PRECOMPILED) > COSTLY_SECONDS;
+}
+
+/* Whether the failure should take the place of the one that is waiting to be run. */
+static bool is_a_bargain(const struct inquiry *inquiry, const struct sighting *sighting)
+{
+    return inquiry->stage == STAGE_HOME && inquiry->running_on == DEVICE_ANY &&
+           inquiry->current < inquiry->count && sighting->device != inquiry->only_device &&
+           is_costly(&inquiry->suspects[inquiry->current].conv) && !is_costly(sighting->conv);
+}
+
 bool confirm_wants(const struct confirmer *confirmer, const struct sighting *sighting)
 {
     const struct inquiry *inquiry = find_inquiry(confirmer, sighting->finding);
-    if (!inquiry)
+    if (!inquiry || is_a_bargain(inquiry, sighting))
         return true;
     if (inquiry->stage == STAGE_CLOSED || inquiry->count == SUSPECTS_MAX ||
         sighting->device == inquiry->only_device)
@@ -168,14 +185,17 @@ void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, c
         pronounce(confirmer, inquiry, CONFIRMATION_ALONE, sighting->device,
                   "hung alone on device %d", sighting->device);
     } else {
-        inquiry->suspects[inquiry->count++] =
-            (struct suspect){*sighting->conv, trial->plan, trial->status, sighting->device,
-                             memory_copy_string(company)};
+        int place = is_a_bargain(inquiry, sighting) ? inquiry->current : inquiry->count++;
+        free(inquiry->suspects[place].company);
+        inquiry->suspects[place] = (struct suspect){*sighting->conv, trial->plan, trial->status,
+                                                    sighting->device, memory_copy_string(company)};
         if (trial->status == STATUS_CRASH && inquiry->count == 1 &&
             inquiry->only_device == DEVICE_ANY) {
             inquiry->stage = STAGE_AWAY;
             snprintf(inquiry->evidence, sizeof inquiry->evidence, "crashed alone on device %d",
                      sighting->device);
+            if (find_twin(confirmer, sighting->device) == DEVICE_ANY)
+                confirm_at_home(confirmer, inquiry, "");
         }
     }
 }
@@ -216,15 +236,17 @@ static int advance(struct confirmer *confirmer, struct inquiry *inquiry)
     return DEVICE_ANY;
 }
 
-/* Lower goes first: what sets the exit status, then first looks, then the worst reach. */
+/* Lower goes first: what is cheap, then what sets the exit status, then first looks, then the worst
+ * reach. */
 static int urgency(const struct inquiry *inquiry)
 {
+    const struct suspect *suspect = &inquiry->suspects[inquiry->current];
+    int rank = is_costly(&suspect->conv) * 2 + inquiry->expected;
     int looks = inquiry->current + (inquiry->stage == STAGE_AWAY);
-    return (inquiry->expected * (SUSPECTS_MAX + 1) + looks) * REACH_COUNT +
-           (int)inquiry->suspects[inquiry->current].plan.reach;
+    return (rank * (SUSPECTS_MAX + 1) + looks) * REACH_COUNT + (int)suspect->plan.reach;
 }
 
-bool confirm_next(struct confirmer *confirmer, struct rerun *rerun)
+bool confirm_next(struct confirmer *confirmer, bool costly_too, struct rerun *rerun)
 {
     struct inquiry *best = NULL;
     for (size_t i = 0; i < confirmer->inquiries.count; i++) {
@@ -235,7 +257,7 @@ bool confirm_next(struct confirmer *confirmer, struct rerun *rerun)
             rerun->device = where;
         }
     }
-    if (!best)
+    if (!best || (!costly_too && is_costly(&best->suspects[best->current].conv)))
         return false;
 
     const struct suspect *suspect = &best->suspects[best->current];
@@ -246,7 +268,9 @@ bool confirm_next(struct confirmer *confirmer, struct rerun *rerun)
     rerun->job = (struct job){
         .conv = suspect->conv,
         .selection = {.build = suspect->plan.build},
-        .repeats = best->stage == STAGE_AWAY ? REPEATS_AWAY : REPEATS_HOME,
+        .repeats = is_costly(&suspect->conv)   ? REPEATS_COSTLY
+                   : best->stage == STAGE_AWAY ? REPEATS_AWAY
+                                               : REPEATS_HOME,
         .fresh = true,
         .tag = -1 - (best - confirmer->inquiries.items),
     };

@@ -53,8 +53,9 @@ struct rerun {
     bool may_share; /* as in pool_submit_sharing */
 };
 
-/* The most urgent rerun that is not yet in flight. */
-bool confirm_next(struct confirmer *confirmer, struct rerun *rerun);
+/* The most urgent rerun that is not yet in flight. Costly ones, which can take as long as dozens
+ * of others, come last, and only with `costly_too`. */
+bool confirm_next(struct confirmer *confirmer, bool costly_too, struct rerun *rerun);
 
 /* Hears the result of a rerun. Returns the trial that it was about, or NULL if the plan did not
  * appear, and gives its finding. */

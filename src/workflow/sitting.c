@@ -11,6 +11,7 @@
  * that take at most this share of the time. */
 #define CONFIRM_SHARE 0.05
 #define CONFIRM_PAUSE_SECONDS 15.0
+#define CONFIRM_COSTLY_AFTER_SECONDS 600.0
 enum { CONFIRM_BATCH = 16 };
 
 #define SAVE_DEVICES_SECONDS 5.0
@@ -82,8 +83,10 @@ static bool store_verdicts(struct sitting *sitting, struct error *error)
 /* Returns how many it submitted. */
 static int submit_reruns(struct sitting *sitting, int limit)
 {
+    bool costly_too = sitting->closing || sitting->state.elapsed > CONFIRM_COSTLY_AFTER_SECONDS;
     int count = 0;
-    for (struct rerun rerun; count < limit && confirm_next(&sitting->confirmer, &rerun); count++)
+    for (struct rerun rerun; count < limit && confirm_next(&sitting->confirmer, costly_too, &rerun);
+         count++)
         (rerun.may_share ? pool_submit_sharing : pool_submit)(sitting->rig->pool, &rerun.job,
                                                               rerun.device);
     return count;

@@ -38,7 +38,7 @@ static void see(struct confirmer *confirmer, enum status status, int device)
 static void rerun_as(struct confirmer *confirmer, int expected_device, struct trial trial)
 {
     struct rerun next;
-    assert_true(confirm_next(confirmer, &next));
+    assert_true(confirm_next(confirmer, true, &next));
     assert_int_equal(next.device, expected_device);
     assert_true(next.job.fresh && next.job.tag < 0 && confirm_is_busy(confirmer));
     int64_t finding;
@@ -62,7 +62,7 @@ static struct verdict expect_verdict(struct confirmer *confirmer, enum confirmat
 
 static void expect_end(struct confirmer *confirmer)
 {
-    assert_false(confirm_next(confirmer, &(struct rerun){0}));
+    assert_false(confirm_next(confirmer, true, &(struct rerun){0}));
     assert_false(confirm_take_verdict(confirmer, &(struct verdict){0}));
     confirm_free(confirmer);
 }
@@ -106,7 +106,7 @@ TEST(a_gpu_is_blamed_until_another_fails_too)
     rerun(&confirmer, 1, STATUS_WRONG);
     rerun(&confirmer, 0, STATUS_PASS);
     assert_int_equal(expect_verdict(&confirmer, CONFIRMATION_ONE_GPU).device, 1);
-    assert_false(confirm_next(&confirmer, &(struct rerun){0}));
+    assert_false(confirm_next(&confirmer, true, &(struct rerun){0}));
 
     see(&confirmer, STATUS_WRONG, 0);
     rerun(&confirmer, 0, STATUS_WRONG);
@@ -194,7 +194,7 @@ TEST(unexpected_findings_go_first_and_the_worst_reach_among_them)
         confirm_abandon(&confirmer);
         for (size_t i = 0; i < COUNT_OF(order); i++) {
             struct rerun next;
-            assert_true(confirm_next(&confirmer, &next));
+            assert_true(confirm_next(&confirmer, true, &next));
             assert_string_equal(next.job.plan, order[i]);
         }
     }
@@ -207,9 +207,44 @@ TEST(an_error_gets_a_worker_of_its_own)
     see_trial(&confirmer, 1, trial_of("eng1", REACH_DEFAULT, STATUS_ERROR), 0, false);
     see_trial(&confirmer, 2, trial_of("eng2", REACH_EXPLICIT, STATUS_WRONG), 0, false);
     struct rerun error, wrong;
-    assert_true(confirm_next(&confirmer, &error));
-    assert_true(confirm_next(&confirmer, &wrong));
+    assert_true(confirm_next(&confirmer, true, &error));
+    assert_true(confirm_next(&confirmer, true, &wrong));
     assert_true(!error.may_share && wrong.may_share);
+    expect_end(&confirmer);
+}
+
+static void see_batch(struct confirmer *confirmer, int64_t finding, enum reach reach, int64_t n)
+{
+    struct conv_case conv = case_default(OP_FWD, DTYPE_F32, 2);
+    conv.n = n;
+    struct trial trial = trial_of("eng9", reach, STATUS_WRONG);
+    confirm_add(confirmer, &(struct sighting){finding, &conv, &trial, 0, false}, "");
+}
+
+TEST(a_costly_rerun_goes_last_and_gives_way_to_a_cheap_one)
+{
+    const int64_t huge = (int64_t)1 << 31;
+    struct confirmer confirmer = with_devices("A");
+    see_batch(&confirmer, 1, REACH_DEFAULT, huge);
+    for (int i = 0; i < 10; i++)
+        see_batch(&confirmer, 2, REACH_EXPLICIT, huge + i);
+    struct rerun next;
+    assert_false(confirm_next(&confirmer, false, &next));
+
+    see_batch(&confirmer, 2, REACH_EXPLICIT, 5);
+    assert_true(confirm_next(&confirmer, true, &next));
+    assert_int_equal(next.job.conv.n, 5);
+    assert_true(confirm_next(&confirmer, true, &next));
+    assert_int_equal(next.job.conv.n, huge);
+    expect_end(&confirmer);
+}
+
+TEST(with_one_gpu_a_crash_is_confirmed_as_it_is)
+{
+    struct confirmer confirmer = with_devices("A");
+    see(&confirmer, STATUS_CRASH, 0);
+    expect_verdict(&confirmer, CONFIRMATION_ALONE);
+    see(&confirmer, STATUS_CRASH, 0);
     expect_end(&confirmer);
 }
 
@@ -217,6 +252,7 @@ TEST(a_resumed_run_takes_up_only_what_was_not_tried)
 {
     struct confirmer confirmer = with_devices("A");
     struct finding finding = {.id = FINDING, .status = STATUS_WRONG, .example_plan = {"eng9"}};
+    finding.example = case_default(OP_FWD, DTYPE_F32, 2);
     confirm_restore(&confirmer, &finding);
     finding.id++;
     finding.confirmation = CONFIRMATION_ALONE;
@@ -241,6 +277,8 @@ int main(void)
         cmocka_unit_test(when_time_is_up_failing_alone_is_enough),
         cmocka_unit_test(unexpected_findings_go_first_and_the_worst_reach_among_them),
         cmocka_unit_test(an_error_gets_a_worker_of_its_own),
+        cmocka_unit_test(a_costly_rerun_goes_last_and_gives_way_to_a_cheap_one),
+        cmocka_unit_test(with_one_gpu_a_crash_is_confirmed_as_it_is),
         cmocka_unit_test(a_resumed_run_takes_up_only_what_was_not_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
