@@ -221,7 +221,12 @@ void search_finish(struct search *search, int64_t ticket, const struct conv_case
         return;
     struct cursor *cursor = &search->cursors[ticket % BUILD_COUNT];
     struct progress *progress = &cursor->tiers[ticket / BUILD_COUNT];
-    progress->seconds += device_seconds - estimate(search, cursor, conv);
+    /* A job that shares the device is measured as one lane of many, even if it kept the whole
+     * device busy and the others waiting, so the estimate stands unless it was too low. */
+    double charged = estimate(search, cursor, conv);
+    progress->seconds += cursor->build == BUILD_RUNTIME || cost_is_large(conv)
+                             ? device_seconds - charged
+                             : MAX(device_seconds - charged, 0);
     progress->large_jobs -= cost_is_large(conv);
 }
 
