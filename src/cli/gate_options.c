@@ -20,7 +20,7 @@ const struct option_spec gate_options[] = {
      .help = "and this much larger"},
     {"time-factor", .type = OPTION_NUMBER, .value_name = "X", .fallback = "1.25", .min = 1,
      .help = "a default plan got slower if it takes this many times as long"},
-    {"time-floor", .type = OPTION_DURATION, .value_name = "TIME", .fallback = "10us",
+    {"time-floor", .type = OPTION_DURATION, .value_name = "TIME", .fallback = "20us",
      .help = "and this much longer, and the spread of its times does not explain it"},
     {0},
 };
