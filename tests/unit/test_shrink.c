@@ -6,6 +6,7 @@
 #include "shrink/boundary.h"
 #include "shrink/neighbours.h"
 #include "shrink/shrink.h"
+#include "shrink/trade.h"
 #include "spec/rule.h"
 #include "spec/space.h"
 
@@ -18,7 +19,8 @@ static const struct scan_budget ample = {.proof = 1e9, .sample = 1e9};
 
 struct bug {
     struct rule rule;
-    struct rule blind_spot; /* what cannot be judged, if it has words */
+    struct rule blind_spot;                      /* what cannot be judged, if it has words */
+    bool (*takes)(const struct conv_case *conv); /* NULL: the plan refuses nothing */
     size_t probes;
     size_t stop_after; /* 0: never */
     struct prober prober;
@@ -36,6 +38,8 @@ static bool probe_bug(struct probe *probes, size_t count, double *seconds, void 
     for (size_t i = 0; i < count; i++) {
         assert_true(case_validate(&probes[i].conv, NULL));
         probes[i].answer = matches(&bug->rule, &probes[i].conv) ? ANSWER_FAILS : ANSWER_PASSES;
+        if (bug->takes && !bug->takes(&probes[i].conv))
+            probes[i].answer = ANSWER_REFUSED;
         if (bug->blind_spot.text && matches(&bug->blind_spot, &probes[i].conv))
             probes[i].answer = ANSWER_UNKNOWN;
     }
@@ -242,6 +246,47 @@ TEST(a_residue_is_followed_down)
                    "op=fwd n=27 c=1 k=1 in=1 filter=1");
 }
 
+static bool has_many_outputs(const struct conv_case *conv)
+{
+    return case_shape(conv, TENSOR_Y).elements / conv->k > 50;
+}
+
+static bool pads_within_filter(const struct conv_case *conv)
+{
+    for (int d = 0; d < conv->rank; d++) {
+        if (conv->pad_before[d] >= conv->filter[d])
+            return false;
+    }
+    return has_many_outputs(conv);
+}
+
+static int64_t elements_past_wall(bool (*takes)(const struct conv_case *), const char *rule,
+                                  const char *start)
+{
+    struct bug bug;
+    bug_start(&bug, rule, 1);
+    bug.takes = takes;
+    struct conv_case conv = parse(start);
+    conv = shrink_case(&bug.prober, &conv, SHRINK_EVERYTHING);
+    size_t probes = bug.probes;
+    conv = trade_past_walls(&bug.prober, &conv);
+    assert_true(matches(&bug.rule, &conv) && (takes ? takes(&conv) : bug.probes == probes));
+    assert_memory_equal(conv.pad_before, conv.pad_after, (size_t)conv.rank * sizeof(int64_t));
+    bug_end(&bug);
+    return case_shape(&conv, TENSOR_X).elements;
+}
+
+TEST(a_plan_that_needs_many_outputs_gets_them_elsewhere)
+{
+    const char *wide = "op=wgrad n=3 c=8 k=8 in=20x31 filter=3 stride=2 dilation=2";
+    const char *deep = "op=wgrad n=90 c=8 k=8 in=1 filter=1";
+    assert_int_equal(elements_past_wall(has_many_outputs, "c=5..", wide), 5);
+    assert_int_equal(elements_past_wall(pads_within_filter, "c=5..", wide), 5);
+    assert_int_equal(elements_past_wall(has_many_outputs, "c=5..", deep), 5);
+    assert_int_equal(elements_past_wall(has_many_outputs, "pad=0", wide), 51);
+    assert_int_equal(elements_past_wall(NULL, "in.any=17..", wide), 17);
+}
+
 TEST(a_leap_keeps_the_two_keys_that_matter)
 {
     struct bug bug;
@@ -350,6 +395,7 @@ int main(void)
         cmocka_unit_test(one_key_alone_matches_brute_force),
         cmocka_unit_test(what_does_not_matter_is_dropped),
         cmocka_unit_test(a_residue_is_followed_down),
+        cmocka_unit_test(a_plan_that_needs_many_outputs_gets_them_elsewhere),
         cmocka_unit_test(a_leap_keeps_the_two_keys_that_matter),
         cmocka_unit_test(a_stopped_search_gives_its_best_so_far),
         cmocka_unit_test(a_scan_that_costs_too_much_gives_an_exact_but_local_boundary),
