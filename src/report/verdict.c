@@ -114,16 +114,17 @@ static void describe_memory(const struct memory_diagnosis *memory, struct text *
     if (memory->finding == MEMORY_UNJUDGED)
         text_append(text, "Lack of memory was not tried: no plan could be run with little free.\n");
     if (memory->finding == MEMORY_PASSES)
-        text_printf(text,
-                    "Lack of memory does not bring it on: it passes with %" PRId64 " MiB free.\n",
-                    memory->passing_mib);
+        text_printf(
+            text, "Lack of memory did not bring it on here: it passes with %" PRId64 " MiB free.\n",
+            memory->passing_mib);
     if (memory->finding != MEMORY_FAILS)
         return;
     text_append(text, "It passes with memory to spare");
     if (memory->passing_mib)
         text_printf(text, ", and with %" PRId64 " MiB free", memory->passing_mib);
-    text_printf(text, "; with %" PRId64 " MiB free op=%s fails with ", memory->failing_mib,
-                op_name(memory->failure.conv.op));
+    text_printf(text, "; with %" PRId64 " MiB free op=%s under %s (%s) fails with ",
+                memory->failing_mib, op_name(memory->failure.conv.op),
+                memory->failure.trial.plan.name, reach_name(memory->failure.trial.plan.reach));
     append_failure_name(&memory->failure.trial, text);
     text_printf(text, "%s: look at memory first.\n", controls[memory->control]);
     text_append(text, "cuDNN loads its kernels on first use, into memory that a framework's "

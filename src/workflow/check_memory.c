@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const int64_t ladder_mib[] = {64, 16, 4, 1};
+static const int64_t ladder_mib[] = {32, 4, 1};
 
 struct trier {
     memory_runner run;
@@ -16,16 +16,22 @@ static bool is_shortage(const struct trial *trial)
            trial->status == STATUS_NOPLAN || (trial->status == STATUS_OOM && trial->error_code);
 }
 
-static enum control try_job(struct trier trier, const struct job *job, struct sighting *failure)
+/* Every precompiled plan runs, as under an autotuner: each loads kernels of its own. The failure
+ * given is the one of worst reach. */
+static enum control try_case(struct trier trier, const struct conv_case *conv, int64_t free_mib,
+                             struct sighting *failure)
 {
     sighting_list seen = {0};
-    trier.run(trier.context, job, &seen);
+    trier.run(trier.context, &(struct job){.conv = *conv, .repeats = 1, .free_mib = free_mib},
+              &seen);
     enum control outcome = CONTROL_UNJUDGED;
-    for (size_t i = 0; i < seen.count && outcome != CONTROL_FAILS; i++) {
-        if (is_shortage(&seen.items[i].trial)) {
-            *failure = seen.items[i];
+    for (size_t i = 0; i < seen.count; i++) {
+        const struct trial *trial = &seen.items[i].trial;
+        if (is_shortage(trial)) {
+            if (outcome != CONTROL_FAILS || trial->plan.reach < failure->trial.plan.reach)
+                *failure = seen.items[i];
             outcome = CONTROL_FAILS;
-        } else if (status_judged(seen.items[i].trial.status)) {
+        } else if (status_judged(trial->status) && outcome == CONTROL_UNJUDGED) {
             outcome = CONTROL_PASSES;
         }
     }
@@ -42,24 +48,22 @@ static struct conv_case trivial_case(const struct conv_case *like)
     return conv;
 }
 
-static void try_with(struct trier trier, const struct conv_case *conv, const char *rule,
-                     int64_t free_mib, struct memory_diagnosis *diagnosis)
+static void try_with(struct trier trier, const struct conv_case *conv, int64_t free_mib,
+                     struct memory_diagnosis *diagnosis)
 {
     if (diagnosis->finding == MEMORY_FAILS)
         return;
-    struct job job = {.conv = *conv, .free_mib = free_mib};
-    string_copy(job.selection.rule, sizeof job.selection.rule, rule);
-    enum control outcome = try_job(trier, &job, &diagnosis->failure);
+    enum control outcome = try_case(trier, conv, free_mib, &diagnosis->failure);
     if (outcome == CONTROL_PASSES) {
         diagnosis->finding = MEMORY_PASSES;
         diagnosis->passing_mib = free_mib;
     } else if (outcome == CONTROL_FAILS) {
         diagnosis->finding = MEMORY_FAILS;
         diagnosis->failing_mib = free_mib;
-        if (!rule[0]) /* what passed before was other plans */
+        if (diagnosis->passing_mib == free_mib) /* what passed was another case */
             diagnosis->passing_mib = 0;
-        job.conv = trivial_case(conv);
-        diagnosis->control = try_job(trier, &job, &(struct sighting){0});
+        struct conv_case trivial = trivial_case(conv);
+        diagnosis->control = try_case(trier, &trivial, free_mib, &(struct sighting){0});
     }
 }
 
@@ -69,9 +73,9 @@ struct memory_diagnosis check_memory(const struct conv_case *cases, size_t count
     struct trier trier = {run, context};
     struct memory_diagnosis diagnosis = {.finding = MEMORY_UNJUDGED};
     for (size_t i = 0; i < COUNT_OF(ladder_mib); i++)
-        try_with(trier, &cases[0], "reach=default", ladder_mib[i], &diagnosis);
-    int64_t least = diagnosis.passing_mib ? diagnosis.passing_mib : ladder_mib[2];
-    for (size_t i = 0; i < MIN(count, MEMORY_CASES_MAX); i++)
-        try_with(trier, &cases[i], "", least, &diagnosis);
+        try_with(trier, &cases[0], ladder_mib[i], &diagnosis);
+    int64_t least = diagnosis.passing_mib ? diagnosis.passing_mib : ladder_mib[1];
+    for (size_t i = 1; i < MIN(count, MEMORY_CASES_MAX); i++)
+        try_with(trier, &cases[i], least, &diagnosis);
     return diagnosis;
 }

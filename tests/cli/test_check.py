@@ -84,7 +84,7 @@ def test_the_memory_test_leaves_no_results_of_its_own(check, convfuzz):
 
 def test_an_error_that_memory_does_not_cause_is_not_put_down_to_it(check):
     output = check(CASE, "--memory-test", "always", "--inject", "error gemm", status=1).stdout
-    assert "Lack of memory does not bring it on" in output
+    assert "Lack of memory did not bring it on" in output
 
 
 @pytest.mark.parametrize("words", [["c=3"], [CASE, "n=1..100000"], ["missing.txt"], []])
