@@ -301,6 +301,7 @@ void repro_write_python(const struct sighting *failure, const struct repro_setti
                                             : "channels_last");
     template_set(&values, "output", "%c", lower_letters[case_output(&conv)]);
     template_flag(&values, autotuned ? "autotuned" : "default", true);
+    template_flag(&values, "overrun", failure->trial.status == STATUS_OVERRUN);
     template_set(&values, "benchmark", "%s", autotuned ? "True" : "False");
     template_fill(&values, "repro.py", text);
     template_values_free(&values);

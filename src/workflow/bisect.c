@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/terminal.h"
 #include "shrink/shrink.h"
+#include "shrink/trade.h"
 #include "workflow/bisect_hunt.h"
 
 #include <stdio.h>
@@ -54,6 +55,17 @@ static void offer_to_framework(struct bisection *bisection, const struct sightin
     bisection->has_framework = true;
 }
 
+/* The descent drops an odd alignment or a gap late, often after the plan has lost its reach. */
+static void offer_plain_original(struct hunt *hunt)
+{
+    struct sighting plain = hunt->bisection.original;
+    for (enum key key = KEY_LAYOUT + 1; key < KEY_DATA; key++)
+        key_reset(&plain.conv, key);
+    struct probe probe = {.conv = plain.conv};
+    if (!repro_python_obstacle(&plain) && prober_find_failure(&hunt->prober, &probe, 1, 1) == 0)
+        offer_to_framework(&hunt->bisection, hunt_failure_of(hunt, &probe.conv));
+}
+
 /* Shrinking often ends where a framework no longer picks the plan, so repro.py needs a smallest
  * case of its own. `searched` is how many of the failures the first search met. */
 static void shrink_for_framework(struct hunt *hunt, size_t searched)
@@ -62,6 +74,8 @@ static void shrink_for_framework(struct hunt *hunt, size_t searched)
     const struct sighting *best = &bisection->framework;
     for (size_t i = 0; i < searched; i++)
         offer_to_framework(bisection, &hunt->failures.items[i]);
+    if (!bisection->has_framework || best->trial.plan.reach > bisection->original.trial.plan.reach)
+        offer_plain_original(hunt);
     if (!bisection->has_framework || bisection->goal != GOAL_SMALLEST ||
         best->trial.plan.reach >= bisection->result.trial.plan.reach ||
         best->trial.plan.build == BUILD_RUNTIME || best->trial.status < STATUS_ERROR)
@@ -107,6 +121,7 @@ static int shrink(struct hunt *hunt, struct error *error)
         if (bug->trial.status == STATUS_HANG || bug->trial.status == STATUS_CRASH)
             result = shrink_leap(&hunt->prober, &result);
         result = shrink_case(&hunt->prober, &result, SHRINK_EVERYTHING);
+        result = trade_past_walls(&hunt->prober, &result);
     } else {
         enum shrink_scope scope = bisection->goal == GOAL_BATCH ? SHRINK_BATCH : SHRINK_SPATIAL;
         bisection->boundary = boundary_shrink(&hunt->prober, &result, scope, scan_budget(hunt));
@@ -178,7 +193,7 @@ static int compare_versions(struct hunt *hunt, struct error *error)
             break;
         }
         version->environment = *rig_environment(&hunt->lab.rig, DEVICE_ANY);
-        lab_survey_all(&hunt->lab, (struct survey){.cases = hunt->cases, .repeats = 2},
+        lab_survey_all(&hunt->lab, (struct survey){.cases = hunt->cases, .repeats = LAB_REPEATS},
                        &version->seen);
         if (hunt->lab.stop == POOL_INTERRUPTED) /* what did not run might have failed */
             version->seen.count = 0;

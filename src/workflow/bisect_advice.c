@@ -39,7 +39,7 @@ void hunt_find_workarounds(struct hunt *hunt)
         if (answer == ANSWER_PASSES || answer == ANSWER_REFUSED)
             ARRAY_PUSH(&jobs,
                        (struct job){.conv = probes[i / BUILD_COUNT].conv,
-                                    .repeats = bisection->setting.executions,
+                                    .repeats = MAX(bisection->setting.executions, LAB_REPEATS),
                                     .selection = {(enum build)(i % BUILD_COUNT), "reach=default"}});
     }
     sighting_list seen = {0};

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    FIRST_REPEATS = 2, /* the fewest that show `unstable` */
     RATE_REPEATS = 40,
     SLOW_RATE_REPEATS = 3,
     REPEATS_MAX = 400,
@@ -78,7 +77,7 @@ static void try_by_name(struct hunt *hunt, sighting_list *seen)
 {
     const struct finding *finding = hunt->options->finding;
     for (size_t i = 0; i < hunt->cases->cases.count && (finding || hunt->lab.named[0]); i++) {
-        struct job job = {.conv = hunt->cases->cases.items[i].conv, .repeats = FIRST_REPEATS};
+        struct job job = {.conv = hunt->cases->cases.items[i].conv, .repeats = LAB_REPEATS};
         job.selection.build = finding ? finding->example_plan.build : BUILD_PRECOMPILED;
         string_copy(job.plan, sizeof job.plan,
                     finding ? finding->example_plan.name : hunt->lab.named);
@@ -106,7 +105,7 @@ static void choose_repeats(struct hunt *hunt, int repeats)
 {
     struct bisection *bisection = &hunt->bisection;
     const struct trial *trial = &bisection->original.trial;
-    bisection->setting.executions = repeats > FIRST_REPEATS ? repeats : 1;
+    bisection->setting.executions = repeats > LAB_REPEATS ? repeats : 1;
     bool quick = lab_is_quick(&hunt->lab, &bisection->original.conv);
     int rate_repeats = quick ? RATE_REPEATS : SLOW_RATE_REPEATS;
     if (trial->status == STATUS_UNSTABLE)
@@ -124,7 +123,7 @@ static void choose_repeats(struct hunt *hunt, int repeats)
 bool hunt_choose(struct hunt *hunt, bool *judged)
 {
     sighting_list seen = {0};
-    int repeats = FIRST_REPEATS;
+    int repeats = LAB_REPEATS;
     survey(hunt, repeats, &seen);
     if (!find_worst(hunt, &seen) && !hunt->lab.named_exactly) {
         try_by_name(hunt, &seen);

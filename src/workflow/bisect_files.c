@@ -135,6 +135,10 @@ bool reproducers_write(const struct bisection *bisection, const char *folder, st
         } else if ((written = output_file_write(path.data, &content, error))) {
             text_append(text, "Wrote ");
             terminal_append_safe(text, path.data);
+            if (files[i].make == make_python &&
+                !case_equal(&bisection->framework.conv, &bisection->result.conv))
+                text_printf(text, ", on the smallest case met where PyTorch runs the plan:\n  %s",
+                            case_format(&bisection->framework.conv).text);
             text_append(text, "\n");
         }
         text_free(&content);

@@ -240,7 +240,7 @@ static bool probe_growth(struct probe *probes, size_t count, double *seconds, vo
         ARRAY_PUSH(&cases.cases, input);
     }
     sighting_list seen = {0};
-    lab_survey_all(&hunt->lab, (struct survey){.cases = &cases}, &seen);
+    lab_survey_all(&hunt->lab, (struct survey){.cases = &cases, .repeats = LAB_REPEATS}, &seen);
     for (size_t i = 0; i < count; i++) {
         probes[i].answer = ANSWER_PASSES;
         for (size_t op = 0; op < ops && probes[i].answer != ANSWER_FAILS; op++) {

@@ -109,6 +109,7 @@ void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen)
             (input->data_named && input->conv.data != job.conv.data) ||
             !case_validate(&job.conv, NULL))
             continue;
+        job.repeats = LAB_REPEATS;
         if (survey.thorough || lab_is_quick(lab, &job.conv)) {
             job.repeats = survey.repeats;
             job.timed = survey.timed && job.conv.data == input->conv.data;

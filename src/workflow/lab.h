@@ -8,7 +8,10 @@
 #include "workflow/inputs.h"
 #include "workflow/rig.h"
 
-enum { LAB_CASES_MAX = 1000 };
+enum {
+    LAB_CASES_MAX = 1000,
+    LAB_REPEATS = 2, /* the fewest executions that show `unstable` */
+};
 
 struct lab {
     struct rig rig;
@@ -47,8 +50,8 @@ struct survey {
     enum data data; /* DATA_COUNT for both; a case that names its kind gets no other */
     enum build build;
     const char *rule; /* may be NULL */
-    int repeats;      /* for quick cases */
-    bool timed;       /* likewise */
+    int repeats;      /* for quick cases; the others get LAB_REPEATS */
+    bool timed;       /* for quick cases */
     bool thorough;    /* treat every case as quick */
 };
 

@@ -241,6 +241,26 @@ def test_the_folder_of_reproducers(bisect, tmp_path):
     assert (folder / "repro.py").read_text() == "mine"
 
 
+def test_pytorch_gets_a_case_that_it_reaches(bisect, tmp_path):
+    # The second rule makes gemm the default plan only for larger batches.
+    injections = ["overrun gemm", "unsupported direct n=9.."]
+    result = bisect(CASE, "align=16", "-o", tmp_path / "r", inject=injections)
+    assert words_of(result)["n"] == "1"
+    assert re.search(r"repro.py, on the smallest .*\n  op=fwd dtype=f32 n=9 c=1 ", result.stdout)
+    assert "dtype=f32 n=9 c=1 " in (tmp_path / "r/repro.py").read_text()
+
+
+def test_a_failure_that_comes_only_sometimes_gets_a_rate(bisect):
+    result = bisect(CASE, inject=["flaky direct n=11.."])
+    words = words_of(result)
+    assert (words["n"], words["c"], words["in"]) == ("11", "1", "1")
+    pattern = r"in (\d+) of (\d+) executions, and (\d+) of (\d+) on .* each probe ran (\d+) times"
+    failed, ran, failed_first, ran_first, repeats = map(
+        int, re.search(pattern, result.stdout).groups()
+    )
+    assert 0 < failed < ran / 2 and 0 < failed_first < ran_first / 2 and repeats > 20
+
+
 def test_no_failure_and_nothing_judged(bisect):
     assert bisect(CASE, status=1).stdout == ""
     bisect(CASE, "--skip", "n=50", status=3)
