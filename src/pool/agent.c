@@ -190,7 +190,7 @@ static bool hear_fault(struct agent *agent, const struct message *message)
 /* Returns whether the message made sense. */
 static bool hear(struct agent *agent, const struct message *message, struct ticket **finished)
 {
-    agent->watch.silence = 0;
+    watch_hear(&agent->watch);
     switch (message->type) {
     case MESSAGE_READY:
         if (agent->state != AGENT_STARTING || message->size != sizeof agent->environment)

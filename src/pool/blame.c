@@ -10,7 +10,7 @@ static bool is_in_a_plan(const struct suspect *suspect)
 
 /* Higher is likelier. A lane that was only waiting its turn is still a suspect, since damage can
  * show late. Runtime lanes mostly compile, so one that was executing just then is notable. */
-static int suspicion(const struct suspect *suspect)
+static int crash_suspicion(const struct suspect *suspect)
 {
     static const int of_phase[] = {
         [PHASE_IDLE] = 0,  [PHASE_LOAD] = 1,    [PHASE_PREPARE] = 2,
@@ -18,18 +18,37 @@ static int suspicion(const struct suspect *suspect)
     };
     bool executing = suspect->phase == PHASE_EXECUTE;
     return of_phase[suspect->phase] + (executing && suspect->plan.build == BUILD_RUNTIME) +
-           2 * (executing && suspect->calling) + 8 * suspect->overdue;
+           2 * (executing && suspect->calling);
 }
 
-static int compare_suspects(const void *left, const void *right)
+/* A hung kernel stalls the lanes that come after it, often inside their calls, and the first of
+ * them to miss a deadline is only the one with the least work. So age alone decides. */
+static int hang_suspicion(const struct suspect *suspect)
+{
+    if (suspect->overdue || suspect->phase == PHASE_EXECUTE)
+        return 2;
+    return suspect->phase != PHASE_IDLE;
+}
+
+static int compare_suspects(const void *left, const void *right, void *kind)
 {
     const struct suspect *a = left;
     const struct suspect *b = right;
+    int (*suspicion)(const struct suspect *) =
+        *(enum fault_kind *)kind == FAULT_HANG ? hang_suspicion : crash_suspicion;
     if (suspicion(a) != suspicion(b))
         return suspicion(b) - suspicion(a);
     if (a->waited != b->waited) /* the others queued up behind the oldest */
         return a->waited > b->waited ? -1 : 1;
+    if (a->since != b->since)
+        return a->since < b->since ? -1 : 1;
     return (a->job_id > b->job_id) - (a->job_id < b->job_id);
+}
+
+void blame_rank(struct fault *fault)
+{
+    qsort_r(fault->suspects, fault->suspect_count, sizeof *fault->suspects, compare_suspects,
+            &fault->kind);
 }
 
 static struct ruling conclude(struct blame *blame, enum ruling_kind kind,
@@ -58,7 +77,7 @@ struct ruling blame_fault(struct blame *blame, const struct fault *fault)
         return conclude(blame, guilty ? RULING_GUILTY : RULING_OURS, suspect);
     }
     *blame = (struct blame){.open = true, .fault = *fault};
-    qsort(blame->fault.suspects, fault->suspect_count, sizeof *fault->suspects, compare_suspects);
+    blame_rank(&blame->fault);
     return (struct ruling){RULING_INQUIRE, blame->fault.suspects[0]};
 }
 

@@ -21,8 +21,10 @@ enum fault_kind {
 /* A lane that had a job. */
 struct suspect {
     int64_t job_id;
+    int lane;
     enum phase phase;
-    double waited; /* seconds in that step */
+    double waited; /* seconds in that step, as far as they were watched */
+    double since;  /* when it began, which tells apart steps that are about as old */
     bool overdue;
     bool calling;     /* it was inside the library, not waiting for the device */
     bool plan_known;  /* `plan` was the only one in flight, or the one being called */
@@ -67,6 +69,9 @@ struct ruling {
     enum ruling_kind kind;
     struct suspect suspect;
 };
+
+/* Puts the likeliest suspect first. */
+void blame_rank(struct fault *fault);
 
 /* A worker was lost. While an inquiry is open the fault must be that of its job, ISOLATION_FRESH.
  * Any ruling but RULING_INQUIRE and RULING_DEVICE leaves no inquiry open. */

@@ -1,5 +1,7 @@
 #include "pool/supervisor.h"
 
+#include "pool/scene.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -90,34 +92,38 @@ static void excuse_job(struct pool *pool, struct station *station, struct ticket
     pool_report(pool, station, ticket);
 }
 
-/* As much of the company as fits. */
-static void describe_company(const struct station *station, const struct ticket *accused,
+/* What is left of a scene from the line at that position on. */
+static const char *scene_line(const struct text *scene, size_t position)
+{
+    const char *line = text_string(scene);
+    while (position-- > 0)
+        line = strchr(line, '\n') + 1;
+    return line;
+}
+
+static void note_company(const struct pool *pool, const struct station *station)
+{
+    for (size_t i = 0; i < station->blame.fault.suspect_count; i++) {
+        const char *line = scene_line(&station->public.company, i);
+        pool_note(pool, "  %.*s", (int)strcspn(line, "\n"), line);
+    }
+}
+
+/* A detail has no room for the whole company, nor always for the accused's whole window. */
+static void describe_accused(const struct station *station, const struct suspect *suspect,
                              bool tried, char detail[DETAIL_MAX])
 {
     const struct fault *fault = &station->blame.fault;
+    size_t position = 0;
+    while (fault->suspects[position].job_id != suspect->job_id)
+        position++;
+    const char *line = scene_line(&station->public.company, position);
     struct text text = {0};
-    text_printf(&text, "%.120s; %s; in flight:", fault->detail,
-                tried ? "nothing does it alone" : "not tried alone");
-    for (size_t i = 0; i < fault->suspect_count; i++) {
-        const struct suspect *suspect = &fault->suspects[i];
-        const struct ticket *ticket = ticket_list_find(&station->suspects, suspect->job_id);
-        struct text entry = {0};
-        text_printf(&entry, "%s %s", i > 0 ? "," : "",
-                    suspect->plan.name[0] ? suspect->plan.name : "no plan");
-        if (suspect->plan_count > 1)
-            text_printf(&entry, " and %d more", suspect->plan_count - 1);
-        text_printf(&entry, " of %s",
-                    ticket == accused ? "this case" : case_format(&ticket->job.conv).text);
-        bool fits = text.length + entry.length < DETAIL_MAX - 32;
-        if (fits)
-            text_append(&text, entry.data);
-        else
-            text_printf(&text, ", and %zu more cases", fault->suspect_count - i);
-        text_free(&entry);
-        if (!fits)
-            break;
-    }
-    string_copy(detail, DETAIL_MAX, text.data);
+    text_printf(&text, "%.120s; %s; the likeliest of %zu in flight was %.*s", fault->detail,
+                tried ? "nothing does it alone" : "not tried alone", fault->suspect_count,
+                (int)strcspn(line, "\n"), line);
+    if (!string_copy(detail, DETAIL_MAX, text.data))
+        memcpy(detail + DETAIL_MAX - sizeof "...", "...", sizeof "...");
     text_free(&text);
 }
 
@@ -133,9 +139,10 @@ static void record_company(struct pool *pool, struct station *station,
     struct trial trial = trial_of_fault(named ? &suspect->plan : &nobody, fault);
     string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
     trial.executions += tried;
-    describe_company(station, accused, tried, trial.detail);
-    pool_note(pool, "device %d: the %s is stored as unconfirmed, with its company",
+    describe_accused(station, suspect, tried, trial.detail);
+    pool_note(pool, "device %d: the %s is stored as unconfirmed; in flight, likeliest first:",
               station->public.device, fault_nouns[fault->kind]);
+    note_company(pool, station);
     add_failure(accused, &trial);
 
     if (tried) {
@@ -218,6 +225,8 @@ static void strike(struct pool *pool, struct station *station, const struct faul
 static void open_inquiry(struct pool *pool, struct station *station, struct agent *agent)
 {
     const struct fault *fault = &station->blame.fault;
+    text_clear(&station->public.company);
+    scene_append(&station->public.company, fault, agent->process.board, &agent->tickets);
     for (size_t i = 0; i < fault->suspect_count; i++) {
         struct ticket *ticket = ticket_list_find(&agent->tickets, fault->suspects[i].job_id);
         ARRAY_PUSH(&station->suspects, ticket_list_remove(&agent->tickets, ticket));
@@ -289,15 +298,33 @@ bool inquiry_wants_overtime(const struct station *station, double overtime)
            overtime < inquiry_seconds;
 }
 
+/* The end of a run may come before a deadline, and would then hide a hang. */
+static void note_stall(const struct pool *pool, struct station *station, const struct agent *agent)
+{
+    if (watch_longest_execution(&agent->watch) < STALL_SECONDS)
+        return;
+    struct fault fault = {.kind = FAULT_HANG};
+    struct text *stall = &station->public.stall;
+    watch_read_suspects(&agent->watch, agent->process.board, &agent->tickets, &fault);
+    blame_rank(&fault);
+    scene_append(stall, &fault, agent->process.board, &agent->tickets);
+    if (stall->length > 0)
+        pool_note(pool, "device %d may have hung: at the end it had been %.*s",
+                  station->public.device, (int)strcspn(stall->data, "\n"), stall->data);
+}
+
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome)
 {
     bool resumable = outcome == POOL_INTERRUPTED || outcome == POOL_FAILED;
+    text_clear(&station->public.stall);
     if (outcome == POOL_TIME_UP)
         inquiry_give_up(pool, station);
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct agent *agent = &station->agents[role];
-        if (agent->tickets.count > 0)
+        if (agent->tickets.count > 0) {
+            note_stall(pool, station, agent);
             agent_abandon(agent);
+        }
         report_convicted(pool, station, &agent->tickets, resumable);
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)

@@ -116,8 +116,8 @@ static void attend(struct pool *pool)
     for (size_t i = 0; i < pool->stations.count; i++) {
         struct station *station = pool->stations.items[i];
         station_listen(pool, station);
-        for (int role = 0; watching && role < ROLE_COUNT; role++)
-            agent_watch(&station->agents[role], elapsed);
+        if (watching)
+            station_watch(station, elapsed);
     }
 }
 
@@ -164,6 +164,8 @@ static void remove_last_station(struct pool *pool)
     station_drop_tickets(station);
     for (int role = 0; role < ROLE_COUNT; role++)
         agent_free(&station->agents[role]);
+    text_free(&station->public.company);
+    text_free(&station->public.stall);
     free(station);
 }
 

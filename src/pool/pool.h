@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 #include "protocol/message.h"
 #include "spec/environment.h"
 #include "spec/job.h"
@@ -19,11 +20,15 @@
 
 enum { DEVICES_MAX = 64, DEVICE_ANY = -1 };
 
-/* The error class of a crash or hang that was not reproduced alone; its detail names the company.
- * Its plan is PLAN_COMPANY, a row beside the true results, unless it was never tried alone and
- * the board pointed at one plan. Its `executions` is 2 if it was tried alone, else 1. */
+/* The error class of a crash or hang that was not reproduced alone; its detail names the
+ * likeliest culprit, and its device's `company` has them all. Its plan is PLAN_COMPANY, a row
+ * beside the true results, unless it was never tried alone and the board pointed at one plan. Its
+ * `executions` is 2 if it was tried alone, else 1. */
 #define CLASS_COMPANY "in company"
 #define PLAN_COMPANY "company"
+
+/* A step that has been executing for this long is worth telling the user of. */
+#define STALL_SECONDS 3.0
 
 struct pool_rule {
     enum rule_role role;
@@ -63,6 +68,14 @@ struct pool_device {
     int64_t peak_device_bytes; /* the most that any of its workers held */
     int64_t peak_host_bytes;
     int faults; /* workers lost to crashes and hangs */
+
+    double oldest_seconds; /* for how long its oldest step has been executing */
+    double still_seconds;  /* and how many of those have passed without a word from any lane */
+
+    /* What its lanes were doing, one line each, the likeliest culprit first: at the last fault
+     * that had company, and at the end of the last run if a step was STALL_SECONDS old by then. */
+    struct text company;
+    struct text stall;
 };
 
 /* Returns once every device has a ready worker or is retired; NULL if none is ready. */

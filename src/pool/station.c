@@ -191,6 +191,20 @@ void station_listen(struct pool *pool, struct station *station)
     }
 }
 
+void station_watch(struct station *station, double elapsed)
+{
+    struct pool_device *device = &station->public;
+    device->oldest_seconds = device->still_seconds = 0;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        struct agent *agent = &station->agents[role];
+        agent_watch(agent, elapsed);
+        if (agent->tickets.count > 0) {
+            device->oldest_seconds = watch_longest_execution(&agent->watch);
+            device->still_seconds = watch_standstill(&agent->watch);
+        }
+    }
+}
+
 bool station_has_tickets(const struct station *station)
 {
     size_t count = station->suspects.count;

@@ -6,7 +6,6 @@
  *   inquiry.c   acting on the rulings of blame.h */
 #pragma once
 
-#include "base/text.h"
 #include "pool/agent.h"
 #include "pool/pool.h"
 #include "pool/quarantine.h"
@@ -70,6 +69,9 @@ void pool_publish_quarantine(struct pool *pool);
 /* `free_mib` is for a guest. False after a failure, which has been counted. */
 bool station_start(struct pool *pool, struct station *station, enum role role, int64_t free_mib);
 
+/* Enforces deadlines. `elapsed` is as for agent_watch. */
+void station_watch(struct station *station, double elapsed);
+
 /* Acts on everything that its workers have said or suffered. */
 void station_listen(struct pool *pool, struct station *station);
 
@@ -116,7 +118,8 @@ void inquiry_give_up(struct pool *pool, struct station *station);
 /* Whether a run that is `overtime` seconds past its end would miss a fault by ending now. */
 bool inquiry_wants_overtime(const struct station *station, double overtime);
 
-/* At the end of a run, reports the faults of unfinished jobs that would otherwise be lost. */
+/* At the end of a run, reports a stall, and the faults of unfinished jobs, which would otherwise be
+ * lost. */
 void inquiry_wind_up(struct pool *pool, struct station *station, enum pool_outcome outcome);
 
 /* Reports a ticket that will not be finished, so that its failures are not lost. */

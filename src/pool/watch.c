@@ -59,8 +59,14 @@ bool watch_advance(struct watch *watch, const struct board *board, const ticket_
             fmax(lane->honest, deadline_shared_seconds(watch->target, &steps[i], &company));
         hung |= is_overdue(lane);
     }
+    watch->since_message += elapsed;
     watch->silence = company.busy_lanes == 0 && tickets->count > 0 ? watch->silence + elapsed : 0;
     return hung || watch->silence > DEADLINE_START_SECONDS;
+}
+
+void watch_hear(struct watch *watch)
+{
+    watch->silence = watch->since_message = 0;
 }
 
 static const struct lane_watch *latest_lane(const struct watch *watch)
@@ -96,9 +102,14 @@ double watch_longest_execution(const struct watch *watch)
 {
     double longest = 0;
     for (const struct lane_watch *lane = watch->lanes; lane < watch->lanes + LANES_MAX; lane++)
-        if (lane->phase == PHASE_EXECUTE)
+        if (lane->phase == PHASE_PREPARE || lane->phase == PHASE_EXECUTE)
             longest = fmax(longest, lane->waited);
     return longest;
+}
+
+double watch_standstill(const struct watch *watch)
+{
+    return fmin(watch_longest_execution(watch), watch->since_message);
 }
 
 static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
@@ -131,11 +142,12 @@ void watch_read_suspects(const struct watch *watch, const struct board *board,
     for (int i = 0; i < LANES_MAX; i++) {
         const struct lane_slot *slot = &board->lanes[i];
         const struct lane_watch *lane = &watch->lanes[i];
-        struct suspect suspect = {.job_id = slot->job_id, .phase = read_phase(slot)};
+        struct suspect suspect = {.job_id = slot->job_id, .lane = i, .phase = read_phase(slot)};
         if (!ticket_list_find(tickets, suspect.job_id) || is_listed(fault, suspect.job_id))
             continue;
         if (suspect.job_id == lane->job_id && suspect.phase == lane->phase) {
             suspect.waited = lane->waited;
+            suspect.since = isnan(lane->since) ? 0 : lane->since;
             suspect.overdue = is_overdue(lane);
         }
         if (suspect.phase == PHASE_BUILD || suspect.phase == PHASE_EXECUTE)

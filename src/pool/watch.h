@@ -22,7 +22,8 @@ struct watch {
     enum target_kind target;
     double timeout;
     struct lane_watch lanes[LANES_MAX];
-    double silence; /* seconds with jobs to do, no lane busy and no message; the owner resets it */
+    double since_message;
+    double silence; /* the part of that with jobs to do and no lane busy */
     int64_t page_faults;
     double since_page_fault;
 };
@@ -31,16 +32,23 @@ struct watch {
 bool watch_advance(struct watch *watch, const struct board *board, const ticket_list *tickets,
                    double elapsed);
 
+/* The worker has said something. */
+void watch_hear(struct watch *watch);
+
 /* For a worker that has hung by the user's timeout, which has no allowance for loading: whether
  * to wait on, because its count of page faults shows that it may be loading a library. */
 bool watch_forgives(struct watch *watch, int64_t page_faults, double elapsed);
 
-/* Sets the fault's suspects and `explained` from the board of a worker that has stopped. */
+/* Sets the fault's suspects and `explained` from the board of a worker that has ended or stalled.
+ */
 void watch_read_suspects(const struct watch *watch, const struct board *board,
                          const ticket_list *tickets, struct fault *fault);
 
 /* How long the oldest step on the device has been executing; 0 if there is none. */
 double watch_longest_execution(const struct watch *watch);
+
+/* How much of that has passed without a word from any lane. */
+double watch_standstill(const struct watch *watch);
 
 /* How long the lane that is furthest past its deadline has waited. */
 double watch_waited(const struct watch *watch);

@@ -2,8 +2,8 @@
  *
  * It outlives the worker, so the supervisor can see what was in flight at a crash, and it
  * is how deadlines are enforced. Only a lane writes its slot. While the worker lives the
- * supervisor reads only the atomic fields; the rest is for after its death, and is then
- * treated as possibly corrupt. All zeros is an idle board. */
+ * supervisor acts only on the atomic fields; the windows are for after a death or a stall, and
+ * are treated as possibly corrupt. All zeros is an idle board. */
 #pragma once
 
 #include "spec/plan.h"

@@ -10,6 +10,7 @@ enum { BAR_WIDTH = 30, DEVICE_LINES_MAX = 8, DEFAULT_WIDTH = 80 };
 
 #define REDRAW_SECONDS 0.25
 #define SMOOTHING_SECONDS 3.0
+#define STILLNESS_LINE_SECONDS 5.0
 
 #define RED "\033[31m"
 #define PLAIN "\033[0m"
@@ -122,6 +123,40 @@ static void append_cases(struct text *text, const struct progress_state *state)
         text_printf(text, " (runtime-compiled plans: %s)", label_count(runtime).text);
 }
 
+/* Appends nothing for a device that is getting on. */
+static void append_stall(struct text *text, const char *before,
+                         const struct progress_device *device)
+{
+    if (device->still_seconds >= STALL_SECONDS)
+        text_printf(text, "%shas stood still for %s", before,
+                    label_clock(device->still_seconds).text);
+    else if (device->oldest_seconds >= STALL_SECONDS)
+        text_printf(text, "%shas been executing one step for %s", before,
+                    label_clock(device->oldest_seconds).text);
+}
+
+static void append_stalls(struct text *text, const struct progress_state *state, size_t first)
+{
+    for (size_t i = first; i < state->device_count; i++) {
+        char before[32];
+        snprintf(before, sizeof before, "; device %d ", state->devices[i].device);
+        append_stall(text, before, &state->devices[i]);
+    }
+}
+
+/* A standstill gets a line of its own, but only if it is far longer than any that has had one. */
+static bool take_stillness(struct progress *progress, const struct progress_state *state)
+{
+    for (size_t i = 0; i < state->device_count; i++) {
+        double still = state->devices[i].still_seconds;
+        if (still >= MAX(STILLNESS_LINE_SECONDS, 2 * progress->stillness_shown)) {
+            progress->stillness_shown = still;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void print_line(const struct progress *progress, const struct progress_state *state)
 {
     struct text line = {0};
@@ -132,8 +167,9 @@ static void print_line(const struct progress *progress, const struct progress_st
     progress_append_counts(&line, state->counts, false);
     if (!state->activity)
         text_printf(&line, "; %s trials/s", label_rate(progress, 0, state->device_count).text);
-    fprintf(progress->stream, "convfuzz: %s; findings: %s\n", text_string(&line),
-            label_count(state->finding_count).text);
+    text_printf(&line, "; findings: %s", label_count(state->finding_count).text);
+    append_stalls(&line, state, 0);
+    fprintf(progress->stream, "convfuzz: %s\n", text_string(&line));
     text_free(&line);
 }
 
@@ -157,13 +193,17 @@ static void append_devices(struct text *panel, const struct progress *progress,
             text_append(panel, "retired");
         else
             text_printf(panel, "%s trials/s", label_rate(progress, i, i + 1).text);
+        append_stall(panel, ", ", device);
         if (device->faults > 0)
             text_printf(panel, ", workers lost: %d", device->faults);
         text_append(panel, "\n");
     }
-    if (shown < count)
-        text_printf(panel, "%2zu more   %s trials/s\n", count - shown,
+    if (shown < count) {
+        text_printf(panel, "%2zu more   %s trials/s", count - shown,
                     label_rate(progress, shown, count).text);
+        append_stalls(panel, state, shown);
+        text_append(panel, "\n");
+    }
 }
 
 static void append_panel(struct text *panel, const struct progress *progress,
@@ -253,7 +293,7 @@ void progress_update(struct progress *progress, const struct progress_state *sta
         draw_panel(progress, state);
     } else {
         double pause = MIN(600.0, MAX(10.0, (progress->last_shown - progress->opened) / 4));
-        if (now - progress->last_shown < pause)
+        if (!take_stillness(progress, state) && now - progress->last_shown < pause)
             return;
         print_line(progress, state);
     }

@@ -14,7 +14,8 @@ enum { PROGRESS_FINDINGS_MAX = 8, PROGRESS_LINE_MAX = 256 };
 
 struct progress_device {
     int device;
-    int64_t judged; /* trials, since this process started */
+    int64_t judged;                       /* trials, since this process started */
+    double oldest_seconds, still_seconds; /* as in struct pool_device */
     int faults;
     bool retired;
 };
@@ -38,6 +39,7 @@ struct progress {
     bool live, color;
     int lines_drawn;
     double opened, last_shown, last_sampled;
+    double stillness_shown;      /* the longest that a plain line has told of */
     int64_t cases_at_open;       /* of the build that lags */
     int64_t judged[DEVICES_MAX]; /* at last_sampled */
     double rates[DEVICES_MAX];   /* smoothed, in judged trials a second */

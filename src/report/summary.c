@@ -173,6 +173,15 @@ static void append_gaps(struct text *text, const struct summary *summary)
     text_free(&gaps);
 }
 
+static void append_stall(struct text *text, const struct stall *stall)
+{
+    text_printf(text,
+                "\nDevice %d may have hung. In flight at the end, the likeliest cause first:\n",
+                stall->device);
+    for (const char *line = stall->steps; *line; line = strchr(line, '\n') + 1)
+        text_printf(text, "  %.*s\n", (int)strcspn(line, "\n"), line);
+}
+
 static void append_headline(struct text *text, const struct finding *finding)
 {
     text_printf(text, "%" PRId64 ": %s", finding->id, status_name(finding->status));
@@ -239,9 +248,11 @@ static void append_finding(struct text *text, const struct summary *summary,
         append_line(text, "  ", finding->example_detail);
     if (finding->confirmation == CONFIRMATION_COMPANY) {
         append_line(text, "  smallest case: ", case_format(&finding->example).text);
-        if (strcmp(finding->note, finding->example_detail) != 0)
-            append_line(text, "  ", finding->note);
     }
+    if (finding->confirmation == CONFIRMATION_COMPANY ||
+        strcmp(finding->error_class, CLASS_COMPANY) == 0)
+        text_printf(text, "  its company: convfuzz query finding %" PRId64 "%s\n", finding->id,
+                    summary->database_flag);
     struct text command = {0};
     append_reproducer(&command, summary, finding);
     append_line(text, "  ", text_string(&command));
@@ -285,6 +296,8 @@ void summary_print(const struct summary *summary, FILE *stream, bool color)
     append_effort(&text, &summary->effort);
     append_gaps(&text, summary);
     append_findings(&text, summary, color);
+    for (size_t i = 0; i < summary->effort.stalls.count; i++)
+        append_stall(&text, &summary->effort.stalls.items[i]);
     fputs(text_string(&text), stream);
     text_free(&text);
 }

@@ -7,6 +7,12 @@
 
 #include <stdio.h>
 
+/* A device that may have hung, had the run gone on until its deadline. */
+struct stall {
+    int device;
+    char *steps; /* what its lanes were doing, a line each, the oldest execution first */
+};
+
 /* What only the process that ran the sweep knows: its own part of the run. */
 struct effort {
     int64_t cases;
@@ -14,6 +20,7 @@ struct effort {
     double sweeping_seconds;   /* from when the workers were ready until the last job was over */
     double confirming_seconds; /* after that; 0 if nothing was left to confirm */
     int64_t cut_short;         /* jobs that the end of the budget caught, and left out of the run */
+    ARRAY(struct stall) stalls;
 };
 
 struct summary {

@@ -54,6 +54,8 @@ void confirm_free(struct confirmer *confirmer)
     for (size_t i = 0; i < confirmer->inquiries.count; i++)
         for (int s = 0; s < confirmer->inquiries.items[i].count; s++)
             free(confirmer->inquiries.items[i].suspects[s].company);
+    for (struct verdict verdict; confirm_take_verdict(confirmer, &verdict);)
+        continue;
     free(confirmer->inquiries.items);
     free(confirmer->devices.items);
     free(confirmer->verdicts.items);
@@ -124,12 +126,14 @@ __attribute__((format(printf, 5, 6))) static void pronounce(struct confirmer *co
                                                             enum confirmation confirmation,
                                                             int device, const char *format, ...)
 {
-    struct verdict verdict = {inquiry->finding, confirmation, device, ""};
+    struct text note = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(verdict.note, sizeof verdict.note, format, arguments);
+    text_vprintf(&note, format, arguments);
     va_end(arguments);
-    ARRAY_PUSH(&confirmer->verdicts, verdict);
+    ARRAY_PUSH(&confirmer->verdicts, (struct verdict){inquiry->finding, confirmation, device,
+                                                      memory_copy_string(text_string(&note))});
+    text_free(&note);
     if (confirmation == CONFIRMATION_ALONE)
         inquiry->stage = STAGE_CLOSED;
 }
@@ -179,7 +183,7 @@ void confirm_add(struct confirmer *confirmer, const struct sighting *sighting, c
     if (strcmp(trial->error_class, CLASS_COMPANY) == 0) {
         bool tried = trial->executions > trial->failures;
         pronounce(confirmer, inquiry, tried ? CONFIRMATION_COMPANY : CONFIRMATION_UNTRIED,
-                  sighting->device, "%s", trial->detail);
+                  sighting->device, "%s", *company ? company : trial->detail);
         inquiry->stage = STAGE_CLOSED;
     } else if (trial->status == STATUS_HANG) {
         pronounce(confirmer, inquiry, CONFIRMATION_ALONE, sighting->device,
@@ -207,6 +211,8 @@ void confirm_restore(struct confirmer *confirmer, const struct finding *finding)
         inquiry->stage = STAGE_CLOSED;
     if (finding->confirmation == CONFIRMATION_ONE_GPU)
         inquiry->only_device = finding->only_device;
+    if (strcmp(finding->error_class, CLASS_COMPANY) == 0 && *finding->note)
+        inquiry->stage = STAGE_CLOSED;
     if (finding->confirmation != CONFIRMATION_UNTRIED)
         return;
 
@@ -378,8 +384,11 @@ void confirm_conclude(struct confirmer *confirmer)
 
 bool confirm_take_verdict(struct confirmer *confirmer, struct verdict *verdict)
 {
+    free(confirmer->note_taken);
+    confirmer->note_taken = NULL;
     if (confirmer->verdicts.count == 0)
         return false;
     *verdict = confirmer->verdicts.items[--confirmer->verdicts.count];
+    confirmer->note_taken = (char *)verdict->note;
     return true;
 }

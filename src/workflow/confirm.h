@@ -21,7 +21,7 @@ struct verdict {
     int64_t finding;
     enum confirmation confirmation;
     int device; /* where it failed */
-    char note[sizeof(struct finding){0}.note];
+    const char *note;
 };
 
 /* Private, and empty when all zeros. */
@@ -29,6 +29,7 @@ struct confirmer {
     ARRAY(struct inquiry) inquiries;
     ARRAY(struct confirm_device) devices;
     ARRAY(struct verdict) verdicts;
+    char *note_taken;
 };
 
 void confirm_free(struct confirmer *confirmer);
@@ -70,5 +71,5 @@ void confirm_abandon(struct confirmer *confirmer);
 /* Time is up: what failed alone is confirmed without its second GPU. */
 void confirm_conclude(struct confirmer *confirmer);
 
-/* Yields each verdict once, in no particular order. */
+/* Yields each verdict once, in no particular order. Its note lasts until the next call. */
 bool confirm_take_verdict(struct confirmer *confirmer, struct verdict *verdict);

@@ -216,9 +216,14 @@ static size_t position_of(const struct rig *rig, int device)
     return 0;
 }
 
+const struct pool_device *rig_device(const struct rig *rig, int device)
+{
+    return pool_device(rig->pool, position_of(rig, device));
+}
+
 const struct environment *rig_environment(const struct rig *rig, int device)
 {
-    return &pool_device(rig->pool, position_of(rig, device))->environment;
+    return &rig_device(rig, device)->environment;
 }
 
 int rig_device_number(const struct rig *rig, int device)

@@ -52,8 +52,9 @@ bool rig_resume(struct rig *rig, const struct run *run, struct error *error);
  * After a failure there is no pool until a switch succeeds. */
 bool rig_switch_cudnn(struct rig *rig, const char *folder, struct error *error);
 
-/* Of a device of the pool, such as a result's: its environment, and its number in the run.
+/* A device of the pool, such as a result's, its environment, and its number in the run.
  * DEVICE_ANY is the first that started. */
+const struct pool_device *rig_device(const struct rig *rig, int device);
 const struct environment *rig_environment(const struct rig *rig, int device);
 int rig_device_number(const struct rig *rig, int device);
 

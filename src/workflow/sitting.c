@@ -6,6 +6,7 @@
 #include "workflow/confirm.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A rerun needs a new worker and the device to itself, so during the sweep reruns go in batches
  * that take at most this share of the time. */
@@ -56,6 +57,9 @@ void sitting_free(struct sitting *sitting)
     feed_close(sitting->feed);
     confirm_free(&sitting->confirmer);
     free(sitting->touched.items);
+    for (size_t i = 0; i < sitting->effort.stalls.count; i++)
+        free(sitting->effort.stalls.items[i].steps);
+    free(sitting->effort.stalls.items);
     free(sitting);
 }
 
@@ -142,7 +146,10 @@ static void hear_failure(struct sitting *sitting, const struct job *job, int dev
     }
     if (confirm_wants(&sitting->confirmer, &sighting)) {
         struct text company = {0};
-        if (!job->timed)
+        if (strcmp(trial->error_class, CLASS_COMPANY) == 0)
+            text_printf(&company, "in flight, likeliest first:\n%s",
+                        text_string(&rig_device(sitting->rig, device)->company));
+        else if (!job->timed)
             feed_describe_company(sitting->feed, job->tag, &company);
         confirm_add(&sitting->confirmer, &sighting, text_string(&company));
         text_free(&company);
@@ -205,6 +212,8 @@ static void observe(struct sitting *sitting, double now)
         state->devices[i].device = device->device;
         state->devices[i].retired = device->retired;
         state->devices[i].faults = device->faults;
+        state->devices[i].oldest_seconds = device->oldest_seconds;
+        state->devices[i].still_seconds = device->still_seconds;
     }
     for (enum build build = 0; build < BUILD_COUNT; build++)
         state->cases[build] = feed_cases(sitting->feed, build);
@@ -299,6 +308,21 @@ static bool prepare(struct sitting *sitting, const struct sitting_setup *setup, 
     return true;
 }
 
+static enum pool_outcome run_pool(struct sitting *sitting, const struct job_source *source,
+                                  double until, struct error *error)
+{
+    struct pool *pool = sitting->rig->pool;
+    enum pool_outcome outcome = pool_run(pool, source, until, error);
+    observe(sitting, clock_seconds());
+    for (size_t i = 0; i < pool_device_count(pool); i++) {
+        const struct pool_device *device = pool_device(pool, i);
+        if (device->stall.length > 0)
+            ARRAY_PUSH(&sitting->effort.stalls,
+                       (struct stall){device->device, memory_copy_string(device->stall.data)});
+    }
+    return outcome;
+}
+
 static enum pool_outcome run_jobs(struct sitting *sitting, const struct job_source *source,
                                   struct error *error)
 {
@@ -308,9 +332,8 @@ static enum pool_outcome run_jobs(struct sitting *sitting, const struct job_sour
     double until = sitting->deadline > 0
                        ? sitting->deadline + allow(&finishing, sitting->setup.budget_seconds)
                        : 0;
-    enum pool_outcome outcome = pool_run(sitting->rig->pool, source, until, error);
+    enum pool_outcome outcome = run_pool(sitting, source, until, error);
     effort->sweeping_seconds = clock_seconds() - began;
-    observe(sitting, clock_seconds());
     for (enum build build = 0; build < BUILD_COUNT; build++)
         effort->cases = MAX(effort->cases, sitting->state.cases[build] - before.cases[build]);
     for (size_t i = 0; i < sitting->state.device_count; i++)
@@ -334,8 +357,7 @@ static enum pool_outcome run_last_reruns(struct sitting *sitting, const struct j
     confirm_abandon(&sitting->confirmer);
     enum pool_outcome outcome = POOL_DONE;
     while (outcome == POOL_DONE && submit_reruns(sitting, INT32_MAX) > 0) {
-        outcome = pool_run(sitting->rig->pool, source, until, error);
-        observe(sitting, clock_seconds());
+        outcome = run_pool(sitting, source, until, error);
         sitting->effort.confirming_seconds = clock_seconds() - began;
     }
     if (outcome == POOL_FAILED || outcome == POOL_INTERRUPTED)

@@ -25,6 +25,7 @@ void sitting_free(struct sitting *sitting);
 /* Prints a line without spoiling the panel. Fits `note` of struct pool_options. */
 void sitting_note(void *sitting, const char *line);
 
-/* POOL_DONE means that the run is complete: all its jobs are, or its time is spent. */
+/* POOL_DONE means that the run is complete: all its jobs are, or its time is spent.
+ * The effort's stalls last as long as the sitting. */
 enum pool_outcome sitting_run(struct sitting *sitting, const struct sitting_setup *setup,
                               struct effort *effort, struct error *error);

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import resource
 import signal
 import sqlite3
@@ -120,9 +121,34 @@ def test_stop_on_hang_records_the_first_hang_unconfirmed(convfuzz):
     )  # fmt: skip
     [(plan, status, detail)] = convfuzz.sql("SELECT plan, status, detail FROM results WHERE failed")
     assert (plan, status) == ("gemm", "hang")
-    assert "in flight: gemm" in detail
+    assert "not tried alone; the likeliest of 2 in flight was executing for " in detail
     assert convfuzz.sql("SELECT confirmed FROM findings") == [(0,)]
     assert convfuzz.sql("SELECT count(*) FROM results WHERE op = 'fwd' AND n = 20") == [(0,)]
+
+
+def test_stop_on_hang_keeps_the_whole_company_and_accuses_its_oldest(convfuzz):
+    result = convfuzz(
+        "sweep", *HOST, *SPACE[1:], "op=fwd", "n=1..16", "--lanes", "16+1", "--timeout", "3s",
+        "--stop-on-hang", "--inject", "hang plan=gemm",
+        status=1,
+    )  # fmt: skip
+    [(example, note)] = convfuzz.sql("SELECT example, note FROM findings")
+    steps = re.findall(r"executing for (\S+) s: direct, gemm \(in its call\) of (.*)", note)
+    assert {int(re.search(r" n=(\d+)", case)[1]) for _, case in steps} == set(range(1, 17))
+    ages = [float(age) for age, _ in steps]
+    assert ages == sorted(ages, reverse=True)
+    assert steps[0][1] == example
+    assert all(case in result.stderr for _, case in steps)
+
+
+def test_an_interrupted_stall_is_told_with_its_company(start):
+    process = start(*SPACE[1:], "op=fwd", "n=1,2", "--inject", "hang plan=gemm", "--timeout", "1h")
+    assert any("device 0 has stood still for" in line for line in process.stderr)
+    process.terminate()
+    summary, _ = process.communicate(timeout=60)
+    assert "Device 0 may have hung" in summary
+    steps = re.findall(r"executing for \S+ s: direct, gemm \(in its call\) of .* n=(\d)", summary)
+    assert sorted(steps) == ["1", "2"]
 
 
 def test_a_hang_whose_deadline_falls_after_the_end_is_not_missed(convfuzz):

@@ -57,14 +57,18 @@ TEST(suspects_are_tried_likeliest_first_and_company_is_the_last_resort)
     assert_int_equal(ruling.suspect.job_id, 3);
 }
 
-TEST(the_lane_that_missed_its_deadline_comes_first)
+TEST(a_hang_accuses_the_oldest_execution_and_not_those_stuck_behind_it)
 {
     struct fault fault = {
         .kind = FAULT_HANG,
-        .suspects = {suspect_in(1, PHASE_EXECUTE, 5), suspect_in(2, PHASE_BUILD, 1)},
-        .suspect_count = 2};
-    fault.suspects[1].overdue = true;
+        .suspects = {suspect_in(1, PHASE_EXECUTE, 31), suspect_in(2, PHASE_BUILD, 90),
+                     suspect_in(3, PHASE_EXECUTE, 32), suspect_in(4, PHASE_EXECUTE, 32)},
+        .suspect_count = 4};
+    fault.suspects[0].overdue = fault.suspects[0].calling = true;
+    fault.suspects[2].since = 0.001;
     struct blame blame = {0};
+    assert_int_equal(blame_fault(&blame, &fault).suspect.job_id, 4);
+    fault.suspects[1].overdue = true;
     assert_int_equal(blame_fault(&blame, &fault).suspect.job_id, 2);
 }
 
@@ -170,7 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(suspects_are_tried_likeliest_first_and_company_is_the_last_resort),
-        cmocka_unit_test(the_lane_that_missed_its_deadline_comes_first),
+        cmocka_unit_test(a_hang_accuses_the_oldest_execution_and_not_those_stuck_behind_it),
         cmocka_unit_test(only_a_fault_alone_convicts),
         cmocka_unit_test(the_ruling_on_one_job_depends_on_its_isolation_and_phase),
         cmocka_unit_test(a_worker_lost_without_a_job_leaves_the_inquiry_where_it_was),

@@ -194,7 +194,9 @@ static void a_crash_only_in_company_blames_no_plan(void **state)
     assert_trials(bench, 1, ALL_PASS " company:skipped");
     assert_trials(bench, 2, ALL_PASS);
     assert_string_equal(trial_at(bench, 0, 3)->error_class, CLASS_COMPANY);
-    assert_non_null(strstr(trial_at(bench, 0, 3)->detail, case_format(&bench->jobs[1].conv).text));
+    assert_non_null(strstr(trial_at(bench, 0, 3)->detail, "eng1 of op=fwd dtype=f32 n=1 "));
+    assert_non_null(
+        strstr(pool_device(bench->pool, 0)->company.data, "eng0 of op=fwd dtype=f32 n=2 "));
 }
 
 static void a_family_that_keeps_crashing_is_quarantined_but_for_fresh_jobs(void **state)

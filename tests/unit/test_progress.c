@@ -57,6 +57,25 @@ TEST(a_night_makes_a_short_log)
     close_screen(&screen);
 }
 
+TEST(a_standstill_is_told_at_once_but_not_all_night)
+{
+    struct screen screen;
+    open_screen(&screen, false, 8 * 3600, -1);
+    for (int second = 1; second <= 8 * 3600; second++) {
+        screen.state.devices[0].still_seconds = second > 3600 ? second % 30 : 0;
+        show_at(&screen, second);
+    }
+    assert_non_null(strstr(screen.text, "device 0 has stood still for 5 s"));
+    assert_in_range(count_lines(screen.text), 40, 100);
+    close_screen(&screen);
+
+    open_screen(&screen, true, 60, -1);
+    screen.state.devices[0].oldest_seconds = 7;
+    show_at(&screen, 10);
+    assert_non_null(strstr(screen.text, "has been executing one step for 7 s"));
+    close_screen(&screen);
+}
+
 TEST(a_whole_sweep_is_as_far_as_its_slower_build)
 {
     struct screen screen;
@@ -95,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_night_makes_a_short_log),
+        cmocka_unit_test(a_standstill_is_told_at_once_but_not_all_night),
         cmocka_unit_test(a_whole_sweep_is_as_far_as_its_slower_build),
         cmocka_unit_test(the_panel_fits_a_small_terminal_and_erases_all_of_itself),
     };
