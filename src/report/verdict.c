@@ -102,6 +102,12 @@ static void append_failure_name(const struct trial *trial, struct text *text)
         terminal_append_safe(text, trial->detail[0] ? trial->detail : status_name(trial->status));
 }
 
+static void append_plan(const struct sighting *sighting, struct text *text)
+{
+    text_printf(text, "op=%s under %s (%s)", op_name(sighting->conv.op), sighting->trial.plan.name,
+                reach_name(sighting->trial.plan.reach));
+}
+
 static void describe_memory(const struct memory_diagnosis *memory, struct text *text)
 {
     static const char *const controls[] = {
@@ -122,11 +128,21 @@ static void describe_memory(const struct memory_diagnosis *memory, struct text *
     text_append(text, "It passes with memory to spare");
     if (memory->passing_mib)
         text_printf(text, ", and with %" PRId64 " MiB free", memory->passing_mib);
-    text_printf(text, "; with %" PRId64 " MiB free op=%s under %s (%s) fails with ",
-                memory->failing_mib, op_name(memory->failure.conv.op),
-                memory->failure.trial.plan.name, reach_name(memory->failure.trial.plan.reach));
-    append_failure_name(&memory->failure.trial, text);
+    text_printf(text, "; with %" PRId64 " MiB free ", memory->failing_mib);
+    if (memory->error.seen) {
+        append_plan(&memory->error.worst, text);
+        text_append(text, " fails with ");
+        append_failure_name(&memory->error.worst.trial, text);
+    }
+    if (memory->silent.seen) {
+        text_append(text, memory->error.seen ? ", " : "");
+        append_plan(&memory->silent.worst, text);
+        text_printf(text, " gives `%s` and no error",
+                    status_name(memory->silent.worst.trial.status));
+    }
     text_printf(text, "%s: look at memory first.\n", controls[memory->control]);
+    if (!memory->error.seen)
+        text_append(text, "No plan returned an error status there.\n");
     text_append(text, "cuDNN loads its kernels on first use, into memory that a framework's "
                       "allocator does not hold.\n");
 }

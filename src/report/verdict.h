@@ -17,6 +17,11 @@ enum memory_finding {
 
 enum control { CONTROL_UNJUDGED, CONTROL_PASSES, CONTROL_FAILS };
 
+struct memory_symptom {
+    bool seen;
+    struct sighting worst; /* by reach */
+};
+
 /* What happened with little device memory free. */
 struct memory_diagnosis {
     enum memory_finding finding;
@@ -24,8 +29,9 @@ struct memory_diagnosis {
 
     /* With MEMORY_FAILS. */
     int64_t failing_mib;
-    struct sighting failure;
-    enum control control; /* a trivial convolution, with as little free */
+    struct memory_symptom error;
+    struct memory_symptom silent; /* a failure that the library did not report */
+    enum control control;         /* a trivial convolution, with as little free */
 };
 
 struct verdict {

@@ -16,27 +16,38 @@ static bool is_shortage(const struct trial *trial)
            trial->status == STATUS_NOPLAN || (trial->status == STATUS_OOM && trial->error_code);
 }
 
-/* Every precompiled plan runs, as under an autotuner: each loads kernels of its own. The failure
- * given is the one of worst reach. */
-static enum control try_case(struct trier trier, const struct conv_case *conv, int64_t free_mib,
-                             struct sighting *failure)
+/* What one case did with little memory. */
+struct attempt {
+    enum control outcome;
+    struct memory_symptom error, silent;
+};
+
+static void note_symptom(struct memory_symptom *symptom, const struct sighting *sighting)
+{
+    if (!symptom->seen || sighting->trial.plan.reach < symptom->worst.trial.plan.reach)
+        *symptom = (struct memory_symptom){true, *sighting};
+}
+
+/* Every precompiled plan runs, as under an autotuner: each loads kernels of its own. */
+static struct attempt try_case(struct trier trier, const struct conv_case *conv, int64_t free_mib)
 {
     sighting_list seen = {0};
-    trier.run(trier.context, &(struct job){.conv = *conv, .repeats = 1, .free_mib = free_mib},
-              &seen);
-    enum control outcome = CONTROL_UNJUDGED;
+    struct job job = {.conv = *conv, .repeats = 1, .free_mib = free_mib};
+    trier.run(trier.context, &job, &seen);
+    struct attempt attempt = {.outcome = CONTROL_UNJUDGED};
     for (size_t i = 0; i < seen.count; i++) {
         const struct trial *trial = &seen.items[i].trial;
-        if (is_shortage(trial)) {
-            if (outcome != CONTROL_FAILS || trial->plan.reach < failure->trial.plan.reach)
-                *failure = seen.items[i];
-            outcome = CONTROL_FAILS;
-        } else if (status_judged(trial->status) && outcome == CONTROL_UNJUDGED) {
-            outcome = CONTROL_PASSES;
-        }
+        if (is_shortage(trial))
+            note_symptom(&attempt.error, &seen.items[i]);
+        else if (status_failed(trial->status) && trial->status != STATUS_EXCESSIVE)
+            note_symptom(&attempt.silent, &seen.items[i]);
+        else if (trial->status == STATUS_PASS)
+            attempt.outcome = CONTROL_PASSES;
     }
+    if (attempt.error.seen || attempt.silent.seen)
+        attempt.outcome = CONTROL_FAILS;
     free(seen.items);
-    return outcome;
+    return attempt;
 }
 
 static struct conv_case trivial_case(const struct conv_case *like)
@@ -53,17 +64,19 @@ static void try_with(struct trier trier, const struct conv_case *conv, int64_t f
 {
     if (diagnosis->finding == MEMORY_FAILS)
         return;
-    enum control outcome = try_case(trier, conv, free_mib, &diagnosis->failure);
-    if (outcome == CONTROL_PASSES) {
+    struct attempt attempt = try_case(trier, conv, free_mib);
+    if (attempt.outcome == CONTROL_PASSES) {
         diagnosis->finding = MEMORY_PASSES;
         diagnosis->passing_mib = free_mib;
-    } else if (outcome == CONTROL_FAILS) {
+    } else if (attempt.outcome == CONTROL_FAILS) {
+        diagnosis->error = attempt.error;
+        diagnosis->silent = attempt.silent;
         diagnosis->finding = MEMORY_FAILS;
         diagnosis->failing_mib = free_mib;
         if (diagnosis->passing_mib == free_mib) /* what passed was another case */
             diagnosis->passing_mib = 0;
         struct conv_case trivial = trivial_case(conv);
-        diagnosis->control = try_case(trier, &trivial, free_mib, &(struct sighting){0});
+        diagnosis->control = try_case(trier, &trivial, free_mib).outcome;
     }
 }
 

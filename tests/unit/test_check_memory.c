@@ -1,0 +1,71 @@
+/* The memory test, against a library whose plans fail when little is free. */
+#include "unit.h"
+
+#include "workflow/check_memory.h"
+
+#include <string.h>
+
+struct library {
+    int64_t needed_mib;
+    enum status statuses[2]; /* with less, of the default plan and of an explicit one */
+};
+
+static void run(void *context, const struct job *job, sighting_list *seen)
+{
+    static const struct plan plans[] = {{"eng1", REACH_DEFAULT, BUILD_PRECOMPILED},
+                                        {"eng2", REACH_EXPLICIT, BUILD_PRECOMPILED}};
+    const struct library *library = context;
+    assert_string_equal(job->selection.rule, "");
+    bool starved = job->free_mib < library->needed_mib && job->conv.n > 1;
+    for (size_t i = COUNT_OF(plans); i-- > 0;) {
+        struct trial trial = trial_make(&plans[i], starved ? library->statuses[i] : STATUS_PASS);
+        ARRAY_PUSH(seen, (struct sighting){.conv = job->conv, .trial = trial});
+    }
+}
+
+static void assert_says(struct library library, const char *phrase)
+{
+    struct conv_case conv = case_default(OP_WGRAD, DTYPE_F32, 2);
+    conv.n = 2;
+    struct verdict verdict = {.seen = &(sighting_list){0},
+                              .memory = check_memory(&conv, 1, run, &library)};
+    struct text text = {0};
+    verdict_describe(&verdict, &text);
+    if (!strstr(text_string(&text), phrase))
+        fail_msg("%s", text_string(&text));
+    text_free(&text);
+}
+
+TEST(the_error_of_worst_reach_is_named)
+{
+    assert_says((struct library){10, {STATUS_ERROR, STATUS_ERROR}},
+                "with 32 MiB free; with 4 MiB free op=wgrad under eng1 (default) fails with error, "
+                "though a trivial convolution passes");
+    assert_says((struct library){2, {STATUS_PASS, STATUS_ERROR}},
+                "with 1 MiB free op=wgrad under eng2 (explicit) fails");
+}
+
+/* On an H100, cuDNN 9.19's eng17 does this. */
+TEST(a_wrong_result_is_no_pass)
+{
+    assert_says((struct library){10, {STATUS_WRONG, STATUS_PASS}},
+                "with 4 MiB free op=wgrad under eng1 (default) gives `wrong` and no error");
+    assert_says((struct library){10, {STATUS_WRONG, STATUS_ERROR}},
+                "fails with error, op=wgrad under eng1 (default) gives `wrong`");
+}
+
+TEST(our_own_shortage_proves_nothing)
+{
+    assert_says((struct library){10, {STATUS_OOM, STATUS_OOM}}, "it passes with 32 MiB free");
+    assert_says((struct library){99, {STATUS_OOM, STATUS_OOM}}, "Lack of memory was not tried");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_error_of_worst_reach_is_named),
+        cmocka_unit_test(a_wrong_result_is_no_pass),
+        cmocka_unit_test(our_own_shortage_proves_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
