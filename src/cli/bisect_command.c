@@ -24,6 +24,9 @@ static const struct option_spec bisect_specs[] = {
      .help = "probe for no longer; also how long a scan may take, which is otherwise 60s"},
     {"max-hangs", .type = OPTION_INTEGER, .value_name = "N", .fallback = "6", .min = 1, .max = 1000,
      .help = "stop after this many hangs, since each stalls the GPU"},
+    {"max-crashes", .type = OPTION_INTEGER, .value_name = "N", .fallback = "30", .min = 1,
+     .max = 100000,
+     .help = "stop after this many crashes while shrinking, since each costs seconds"},
     {0},
 };
 
@@ -149,6 +152,7 @@ static int run_bisect(const struct arguments *arguments, struct error *error)
     struct request request = {.options = {
                                   .seconds = option_number(arguments, "for"),
                                   .max_hangs = (int)option_integer(arguments, "max-hangs"),
+                                  .max_crashes = (int)option_integer(arguments, "max-crashes"),
                                   .folder = option_string(arguments, "output"),
                               }};
     bool understood = rig_options_read(arguments, &request.options.rig, error) &&

@@ -48,14 +48,18 @@ static void describe_outcome(const struct bisection *bisection, struct text *tex
     enum key key = bisection->goal == GOAL_BATCH ? KEY_N : KEY_IN;
     switch (bisection->goal) {
     case GOAL_SMALLEST:
-        text_printf(text, "Shrunk from %s input elements to %s.%s\n",
-                    label_count(case_shape(from, TENSOR_X).elements).text,
-                    label_count(case_shape(to, TENSOR_X).elements).text,
-                    bisection->stopped ? "" : " No single step down still fails.");
+        if (case_equal(from, to))
+            text_append(text, "The case is unchanged.");
+        else
+            text_printf(text, "Shrunk from %s input elements to %s.",
+                        label_count(case_shape(from, TENSOR_X).elements).text,
+                        label_count(case_shape(to, TENSOR_X).elements).text);
+        text_append(text, bisection->stopped ? "\n" : " No single step down still fails.\n");
         break;
     case GOAL_BATCH:
     case GOAL_SPATIAL:
-        text_printf(text, "With all else fixed, the smallest that fails is %s=%s.\n", key_name(key),
+        text_printf(text, "With all else fixed, the smallest %s is %s=%s.\n",
+                    bisection->stopped ? "seen to fail" : "that fails", key_name(key),
                     key_format(to, key).text);
         describe_proof(bisection, text);
         break;
@@ -72,8 +76,8 @@ static void describe_outcome(const struct bisection *bisection, struct text *tex
     }
     if (bisection->stopped)
         text_printf(text, "That is only the best so far: %s.\n", bisection->stopped);
-    text_printf(text, "It took %zu probes and %s.\n", bisection->probes,
-                label_duration(bisection->seconds).text);
+    text_printf(text, "It took %zu probe%s and %s.\n", bisection->probes,
+                bisection->probes == 1 ? "" : "s", label_duration(bisection->seconds).text);
 }
 
 static void describe_neighbours(const struct bisection *bisection, struct text *text)
@@ -108,6 +112,9 @@ void bisection_describe(const struct bisection *bisection, struct text *text)
                              text);
         text_append(text, "\n");
     }
+    if (bisection->advice_stopped)
+        text_printf(text, "\nNot every key and workaround was tried: %s.\n",
+                    bisection->advice_stopped);
     size_t others = bisection->others.entries.count;
     for (size_t i = 0; i < others; i++)
         text_printf(text, "%s%s%s", i ? ", " : "\nOther failures, stored but not followed: ",

@@ -44,6 +44,7 @@ struct bisection {
 
     struct neighbours neighbours;
     struct detours workarounds; /* on the original case, and seen to work */
+    const char *advice_stopped; /* NULL, or why those two may be incomplete */
     struct interner others;     /* other failures met on the way, as "eng4 nan" */
 
     /* What blocking the family costs: on the original case, and on one where it passes. */

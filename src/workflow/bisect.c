@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SHRUNK = 0, NOT_REPRODUCED = 1 };
 
@@ -91,11 +92,13 @@ static void advise(struct hunt *hunt)
     struct bisection *bisection = &hunt->bisection;
     const struct trial *bug = &bisection->original.trial;
     size_t searched = hunt->failures.count;
+    if (bisection->goal == GOAL_SMALLEST || hunt->options->folder)
+        hunt_find_workarounds(hunt);
     /* Most neighbours of a hang hang too, and the user did not ask for those. */
     if (bisection->goal == GOAL_SMALLEST && bug->status != STATUS_HANG)
         bisection->neighbours = neighbours_find(&hunt->prober, &bisection->result.conv);
-    if (bisection->goal == GOAL_SMALLEST || hunt->options->folder)
-        hunt_find_workarounds(hunt);
+    if (hunt->prober.stopped && !bisection->stopped)
+        bisection->advice_stopped = hunt_obstacle(hunt);
     if (hunt->options->folder && repro_engine_index(bug->plan.name) >= 0)
         hunt_cost_blocking(hunt);
     if (hunt->options->folder)
@@ -271,6 +274,15 @@ static bool check_one_shape(const struct input_cases *cases, struct error *error
     return true;
 }
 
+/* While a crash is followed, more of them are no news, and would bury the progress. */
+static void pass_on_note(void *context, const char *line)
+{
+    const struct hunt *hunt = context;
+    if (hunt->bisection.original.trial.status != STATUS_CRASH ||
+        !strstr(line, status_name(STATUS_CRASH)))
+        terminal_note("%s", line);
+}
+
 int bisect_run(const struct bisect_options *options, const struct input_cases *cases,
                struct error *error)
 {
@@ -284,6 +296,8 @@ int bisect_run(const struct bisect_options *options, const struct input_cases *c
     struct hunt *hunt = memory_allocate(1, sizeof *hunt);
     *hunt = (struct hunt){.options = options, .cases = cases, .started = clock_seconds()};
     hunt->noted = hunt->started;
+    rig.pool.note = pass_on_note;
+    rig.pool.note_context = hunt;
     int status =
         lab_open(&hunt->lab, &rig, "bisect", error) ? hunt_down(hunt, error) : (int)error->kind;
     status = lab_close(&hunt->lab, status, error);

@@ -13,7 +13,7 @@ struct bisect_options {
     enum status status;            /* to follow; STATUS_PASS: any failure */
     const struct finding *finding; /* to follow, or NULL */
     double seconds;                /* after which the search ends; 0: no limit */
-    int max_hangs;
+    int max_hangs, max_crashes;
     const char *folder; /* for the reproducers, or NULL */
 };
 

@@ -12,6 +12,7 @@ struct hunt {
     struct bisection bisection; /* its `original` is the bug: that op, family and status */
     sighting_list failures;     /* one for each probe that failed */
     enum reach reach;           /* past which a failure does not count */
+    int crashes;                /* that its probes provoked */
     double started, noted;      /* when it began, and when it last told its progress */
 
     /* The family does not show the bug under the knobs that the library lists, so each probe

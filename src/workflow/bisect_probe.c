@@ -21,6 +21,8 @@ const char *hunt_obstacle(const struct hunt *hunt)
         return "nothing more could be run";
     if (hunt->lab.hangs >= options->max_hangs)
         return "the hangs that --max-hangs allows are spent";
+    if (hunt->crashes >= options->max_crashes)
+        return "the crashes that --max-crashes allows are spent";
     if (options->seconds > 0 && hunt->prober.seconds > options->seconds)
         return "the time that --for allows is spent";
     return NULL;
@@ -44,7 +46,14 @@ static void note_progress(struct hunt *hunt, const struct conv_case *next)
     if (clock_seconds() < hunt->noted + NOTE_SECONDS)
         return;
     hunt->noted = clock_seconds();
-    terminal_note("probe %zu: %s", hunt->prober.answers.count, case_format(next).text);
+    bool shrinking = hunt->options->goal != GOAL_GROWTH;
+    const struct conv_case *shown = shrinking ? &hunt->bisection.original.conv : next;
+    for (size_t i = 0; shrinking && i < hunt->failures.count; i++) {
+        if (case_compare_size(&hunt->failures.items[i].conv, shown) < 0)
+            shown = &hunt->failures.items[i].conv;
+    }
+    terminal_note("probe %zu, %s: %s", hunt->prober.answers.count,
+                  shrinking ? "best so far" : "trying", case_format(shown).text);
 }
 
 static void note_other(struct hunt *hunt, const struct trial *trial)
@@ -126,27 +135,40 @@ static bool wants_second_try(const struct hunt *hunt, struct evidence evidence)
            (hunt->unlisted || (strstr(plan->name, "_k") && plan->build == BUILD_PRECOMPILED));
 }
 
+/* Every knob setting of a family may end the worker, so there the original plan goes first, and
+ * the rest run only if it does not fail. */
+static void run_probes(struct hunt *hunt, const struct probe *probes, size_t count,
+                       sighting_list *seen)
+{
+    const struct sighting *bug = &hunt->bisection.original;
+    bool only_by_name = hunt->lab.named_exactly || bug->trial.status == STATUS_UNSUPPORTED;
+    bool name_first = ends_worker(bug->trial.status) && strstr(bug->trial.plan.name, "_");
+    struct job *jobs = memory_allocate(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = bug_job(hunt, &probes[i].conv, only_by_name || name_first);
+    lab_run(&hunt->lab, jobs, count, bug->device, LAB_RESULTS, seen);
+    size_t again = 0;
+    for (size_t i = 0; i < count && !only_by_name; i++) {
+        struct evidence evidence = weigh(hunt, &probes[i].conv, seen);
+        if (name_first ? !evidence.failure && !evidence.fails_otherwise
+                       : wants_second_try(hunt, evidence))
+            jobs[again++] = bug_job(hunt, &probes[i].conv, !name_first);
+    }
+    lab_run(&hunt->lab, jobs, again, bug->device, LAB_RESULTS, seen);
+    for (size_t i = 0; i < seen->count; i++)
+        hunt->crashes += seen->items[i].trial.status == STATUS_CRASH;
+    free(jobs);
+}
+
 static bool probe_bug(struct probe *probes, size_t count, double *seconds, void *context)
 {
     struct hunt *hunt = context;
-    const struct sighting *bug = &hunt->bisection.original;
     if (hunt_obstacle(hunt))
         return false;
     note_progress(hunt, &probes[0].conv);
     double started = clock_seconds();
-    bool by_name = hunt->lab.named_exactly || bug->trial.status == STATUS_UNSUPPORTED;
-    struct job *jobs = memory_allocate(count, sizeof *jobs);
     sighting_list seen = {0};
-    for (size_t i = 0; i < count; i++)
-        jobs[i] = bug_job(hunt, &probes[i].conv, by_name);
-    lab_run(&hunt->lab, jobs, count, bug->device, LAB_RESULTS, &seen);
-    size_t again = 0;
-    for (size_t i = 0; i < count && !by_name; i++) {
-        if (wants_second_try(hunt, weigh(hunt, &probes[i].conv, &seen)))
-            jobs[again++] = bug_job(hunt, &probes[i].conv, true);
-    }
-    lab_run(&hunt->lab, jobs, again, bug->device, LAB_RESULTS, &seen);
-
+    run_probes(hunt, probes, count, &seen);
     for (size_t i = 0; i < count; i++) {
         struct evidence evidence = weigh(hunt, &probes[i].conv, &seen);
         if (evidence.failure)
@@ -160,7 +182,6 @@ static bool probe_bug(struct probe *probes, size_t count, double *seconds, void 
                                                                               : ANSWER_REFUSED;
     }
     free(seen.items);
-    free(jobs);
     *seconds += clock_seconds() - started;
     return hunt->lab.stop == POOL_DONE;
 }

@@ -102,7 +102,7 @@ def test_seeded_bugs_shrink_to_minima(bisect):
         smallest = sizes_of(result)
         assert bug.fails(smallest), bug.injection
         assert not any(map(bug.fails, steps_down(smallest))), bug.injection
-        probes.append(int(re.search(r"took (\d+) probes", result.stdout)[1]))
+        probes.append(int(re.search(r"took (\d+) probe", result.stdout)[1]))
 
         result = bisect(*bug.words, "--only", "batch", inject=[bug.injection])
         batches = (bug.start | {"n": [n]} for n in itertools.count(1))
@@ -182,6 +182,19 @@ def test_hangs_are_rationed(bisect, convfuzz):
     assert "best so far: the hangs" in result.stdout
     assert (words_of(result)["n"], words_of(result)["in"]) == ("50", "1")
     assert convfuzz.sql("SELECT count(*) FROM results WHERE status = 'hang'") == [(2,)]
+
+
+def test_crashes_are_rationed(bisect, convfuzz):
+    result = bisect(CASE, "--max-crashes", 2, inject=["crash direct n=11.."])
+    assert "best so far: the crashes" in result.stdout and words_of(result)["c"] == "1"
+    assert convfuzz.sql("SELECT count(*) FROM results WHERE status = 'crash'") == [(1 + 2,)]
+    assert result.stderr.count("crash in direct") == 1
+
+
+def test_advice_that_was_cut_short_says_so(bisect):
+    smallest = "op=fwd c=1 k=1 in=1 filter=1"
+    output = bisect(smallest, "--max-crashes", 1, inject=["crash direct"]).stdout
+    assert "The case is unchanged. No single step" in output and "Not every key" in output
 
 
 def test_a_finding_is_a_start(bisect, convfuzz):
