@@ -23,7 +23,8 @@ endforeach
 # Each file is a test of its own, so that Meson runs them side by side; they are the long ones,
 # so they start first.
 pytest_arguments = ['-q', '-ra', '-p', 'no:cacheprovider']
-pytest_environment = {'CONVFUZZ_BUILD': meson.project_build_root()}
+# Meson would have malloc fill every block, which takes minutes where a worker reserves gigabytes.
+pytest_environment = {'CONVFUZZ_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'}
 foreach file : run_command(find, 'cli', '-name', 'test_*.py', check: true).stdout().split()
   name = fs.stem(file)
   test(name + '.py', pytest, args: [pytest_arguments, files(file)], env: pytest_environment,
