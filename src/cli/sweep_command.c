@@ -10,7 +10,8 @@
 
 static const struct option_spec sweep_options[] = {
     {"resume", .type = OPTION_STRING, .value_name = "RUN",
-     .help = "finish a run that was stopped, with the options and inputs that it began with"},
+     .help = "finish a run that was stopped, with the options and inputs that it began with; a "
+             "longer --for extends it"},
     {"like", .type = OPTION_STRING, .value_name = "RUN",
      .help = "run exactly the cases and plan selections of an earlier run, which may be FILE:NAME"},
     {"each-device", .help = "run every case on every device, to screen a node"},
@@ -21,9 +22,10 @@ static const struct option_spec sweep_options[] = {
     {0},
 };
 
-/* Where a run finds things, and how carefully it goes on, may change between its sittings. */
+/* Where a run finds things, and how carefully and how long it goes on, may change between its
+ * sittings. */
 static const char *const changeable[] = {"like",    "devices",      "cudnn", "lanes",
-                                         "timeout", "stop-on-hang", NULL};
+                                         "timeout", "stop-on-hang", "for",   NULL};
 
 /* They locate the run, and are no part of it. */
 static const char *const locating[] = {"db", "resume", NULL};
@@ -127,9 +129,10 @@ static bool refuse_change(const char *argument, struct error *error)
                      excerpt_of(argument).text);
 }
 
-/* People resume by adding --resume to the command that they first typed, so that is allowed. */
+/* People resume by adding --resume to the command that they first typed, so that is allowed.
+ * `changes` gets the options that may differ, as flags. */
 static bool apply_changes(const struct arguments *arguments, struct recipe *recipe,
-                          struct error *error)
+                          struct text *changes, struct error *error)
 {
     for (size_t i = 0; i < arguments->words.count; i++)
         if (!recipe_has(recipe, INGREDIENT_WORD, arguments->words.items[i]))
@@ -139,10 +142,15 @@ static bool apply_changes(const struct arguments *arguments, struct recipe *reci
         return refuse_change("--like", error);
 
     struct recipe given = {0};
+    size_t original = recipe->values[INGREDIENT_OPTION].count;
     for (size_t i = 0; i < arguments->values.count; i++) {
         const struct option_value *value = &arguments->values.items[i];
         if (!is_among(value->spec->name, locating))
             add_option(is_among(value->spec->name, changeable) ? recipe : &given, value);
+    }
+    for (size_t i = original; i < recipe->values[INGREDIENT_OPTION].count; i++) {
+        text_append(changes, " ");
+        text_append_shell_word(changes, recipe->values[INGREDIENT_OPTION].items[i]);
     }
     bool ok = true;
     for (size_t i = 0; ok && i < given.values[INGREDIENT_OPTION].count; i++) {
@@ -166,6 +174,28 @@ static bool parse_stored(const struct recipe *recipe, struct arguments *stored, 
     return ok;
 }
 
+/* A budget decides which cases a search draws, so it can be changed but not added. */
+static bool check_budget(const struct arguments *arguments, const struct run *run,
+                         const struct recipe *recipe, const struct preset *preset,
+                         struct error *error)
+{
+    if (!option_given(arguments, "for"))
+        return true;
+    struct arguments first = {0};
+    bool ok = parse_stored(recipe, &first, error);
+    double old = ok ? option_number(&first, "for") : 0, new = option_number(arguments, "for");
+    if (ok && old == 0 && preset && !option_given(&first, "cases"))
+        old = preset->budget_seconds;
+    arguments_free(&first);
+    if (ok && old == 0 && preset)
+        return refuse_change("--for", error);
+    if (ok && new != old &&new <= run->spent_seconds)
+        return error_set(error, ERROR_INPUT,
+                         "--for is the time of the whole run, which has had %s already",
+                         label_duration(run->spent_seconds).text);
+    return ok;
+}
+
 static bool sweep_stored(const struct arguments *arguments, const char *database,
                          const struct run *run, struct recipe *recipe, bool *found,
                          struct error *error)
@@ -174,9 +204,11 @@ static bool sweep_stored(const struct arguments *arguments, const char *database
     struct preset preset = {0};
     struct sweep_options options;
     const char *text = recipe_value(recipe, INGREDIENT_PRESET);
-    bool ok = apply_changes(arguments, recipe, error) && parse_stored(recipe, &stored, error) &&
-              read_options(&stored, &options, error) &&
-              (!text || preset_read(&preset, run->name, text, strlen(text), "", error));
+    struct text changes = {0};
+    bool ok = (!text || preset_read(&preset, run->name, text, strlen(text), "", error)) &&
+              check_budget(arguments, run, recipe, text ? &preset : NULL, error) &&
+              apply_changes(arguments, recipe, &changes, error) &&
+              parse_stored(recipe, &stored, error) && read_options(&stored, &options, error);
     if (ok) {
         options.rig.database = database;
         options.rig.expect_files.count = 0;
@@ -187,8 +219,10 @@ static bool sweep_stored(const struct arguments *arguments, const char *database
             options.like = recipe_value(recipe, INGREDIENT_LIKE);
         options.recipe = recipe;
         options.resumed = run;
+        options.changes = text_string(&changes);
         ok = sweep_run(&options, found, error);
     }
+    text_free(&changes);
     preset_free(&preset);
     arguments_free(&stored);
     return ok;

@@ -21,10 +21,13 @@ static void enter(struct agent *agent, enum agent_state state)
     agent->seconds_in_state = 0;
 }
 
-bool agent_start(struct agent *agent, const char *loader_path, enum target_kind target,
-                 double timeout, struct error *error)
+bool agent_start(struct agent *agent, const char *loader_path, const struct pool_options *options,
+                 struct error *error)
 {
-    *agent = (struct agent){.watch = {.target = target, .timeout = timeout}};
+    *agent = (struct agent){
+        .kill_seconds = options->kill_seconds > 0 ? options->kill_seconds : UNKILLABLE_SECONDS,
+        .watch = {.target = options->target, .timeout = options->timeout},
+    };
     if (!process_start(&agent->process, loader_path, error))
         return false;
     enter(agent, AGENT_STARTING);
@@ -301,7 +304,7 @@ enum agent_event agent_poll(struct agent *agent, struct ticket **finished)
     enum agent_event event = listen_to(agent, finished);
     if (event != AGENT_QUIET)
         return event;
-    bool unkillable = agent->state == AGENT_ENDING && agent->seconds_in_state > UNKILLABLE_SECONDS;
+    bool unkillable = agent->state == AGENT_ENDING && agent->seconds_in_state > agent->kill_seconds;
     if (!dead && !unkillable)
         return AGENT_QUIET;
     begin_ending(agent, END_FAULT);

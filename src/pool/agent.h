@@ -4,6 +4,7 @@
  * end says how the worker ended. What to do about that is for its owner. */
 #pragma once
 
+#include "pool/pool.h"
 #include "pool/process.h"
 #include "pool/watch.h"
 
@@ -24,6 +25,7 @@ enum agent_end {
 struct agent {
     enum agent_state state;
     double seconds_in_state;
+    double kill_seconds;
     struct process process;
     struct watch watch;
     struct environment environment; /* once it has been ready */
@@ -49,8 +51,8 @@ enum agent_event {
 };
 
 /* Follow it with the rules, and then the setup. */
-bool agent_start(struct agent *agent, const char *loader_path, enum target_kind target,
-                 double timeout, struct error *error);
+bool agent_start(struct agent *agent, const char *loader_path, const struct pool_options *options,
+                 struct error *error);
 void agent_post_rule(struct agent *agent, enum rule_role role, const char *text);
 
 /* Takes the ticket. The worker gets it at the first agent_flush after it has become ready. */

@@ -80,6 +80,7 @@ static bool assign(struct pool *pool, struct station *station, enum role role, t
         return false;
     if (!station->blame.open)
         ticket->quarantine_seen = pool->quarantine_posted;
+    ticket->isolated = quarantine_isolates(&pool->quarantine, &ticket->job.conv);
     if (agent->tickets.count == 0)
         agent->alone = role == ROLE_GUEST || station->blame.open;
     agent_assign(agent, ticket_list_remove(from, ticket));

@@ -149,6 +149,12 @@ static void record_company(struct pool *pool, struct station *station,
         for (size_t i = 0; i < station->suspects.count; i++)
             ticket_add_marker(station->suspects.items[i], PLAN_COMPANY,
                               "in flight at a fault that nothing causes alone");
+        const char *rule = pool->options.quarantine
+                               ? quarantine_suspect(&pool->quarantine, &accused->job.conv)
+                               : NULL;
+        if (rule)
+            pool_note(pool, "faults keep coming in company, so these cases now run alone: %s",
+                      rule);
         return;
     }
     if (pool->options.quarantine) {

@@ -53,6 +53,7 @@ struct pool_options {
     double max_time_us;    /* 0: no limit */
     int64_t max_workspace; /* -1: no limit */
     int64_t recycle_jobs;  /* replace a worker after this many jobs */
+    double kill_seconds;   /* give up a worker that is still there so long after it was killed */
 
     /* Hears one line for the user about each fault, quarantine and retirement. May be NULL. */
     void (*note)(void *context, const char *line);

@@ -1,19 +1,23 @@
-/* What may not run again in this run, as rules. Pure. */
+/* What may not run again in this run, or only alone, as rules. Pure.
+ *
+ * A rule for crashes covers only what all the crashing cases had in common, such as a dtype or a
+ * low alignment. Each crash that escapes it makes a wider one, so it takes a bounded number of
+ * them to reach the whole op and family. */
 #pragma once
 
 #include "base/interner.h"
-#include "spec/case.h"
-#include "spec/trial.h"
+#include "spec/rule.h"
 
 /* Each crash costs two new workers, so this many cost about half a minute of a GPU. */
 enum { QUARANTINE_CRASHES = 5 };
 
 /* All zeros is empty. */
 struct quarantine {
-    struct interner rules;     /* in the order in which they were made */
-    ARRAY(bool) binds_fresh;   /* by rule: whether it also holds for a fresh job */
-    struct interner offenders; /* as rules */
-    ARRAY(int) offences;       /* by offender */
+    struct interner rules;        /* in the order in which they were made */
+    ARRAY(bool) binds_fresh;      /* by rule: whether it also holds for a fresh job */
+    struct rule_list isolated;    /* cases that run alone */
+    struct interner offenders;    /* as their widest rules */
+    ARRAY(struct record) records; /* by offender */
 };
 
 size_t quarantine_count(const struct quarantine *quarantine);
@@ -26,5 +30,10 @@ void quarantine_add(struct quarantine *quarantine, const char *rule, bool binds_
  * not for fresh jobs, which confirm them. */
 void quarantine_convict(struct quarantine *quarantine, const struct conv_case *conv,
                         const struct trial *trial);
+
+/* Takes account of the likeliest cause of a fault that needed company. That is too little to skip
+ * anything for, so after enough of them such cases run alone. Returns the new rule, or NULL. */
+const char *quarantine_suspect(struct quarantine *quarantine, const struct conv_case *conv);
+bool quarantine_isolates(const struct quarantine *quarantine, const struct conv_case *conv);
 
 void quarantine_free(struct quarantine *quarantine);

@@ -40,8 +40,7 @@ bool station_start(struct pool *pool, struct station *station, enum role role, i
 {
     struct agent *agent = &station->agents[role];
     struct error error;
-    if (!agent_start(agent, text_string(&pool->loader_path), pool->options.target,
-                     pool->options.timeout, &error)) {
+    if (!agent_start(agent, text_string(&pool->loader_path), &pool->options, &error)) {
         station_strike(pool, station, &error);
         return false;
     }

@@ -79,7 +79,7 @@ void ticket_post(const struct ticket *ticket, bool alone, struct channel *channe
     struct message_job *message = memory_allocate(1, size);
     message->id = ticket->id;
     message->job = ticket->job;
-    message->job.alone |= alone;
+    message->job.alone |= alone || ticket->isolated;
     message->settled_count = count;
     for (size_t i = 0; i < count; i++)
         memcpy(message->settled[i].name, ticket->result.trials.items[i].plan.name, PLAN_NAME_MAX);

@@ -11,6 +11,7 @@ struct ticket {
     struct job job; /* as the source gave it */
     struct job_result result;
     bool pinned;
+    bool isolated;            /* the quarantine has it run alone */
     bool sharing;             /* see pool_submit_sharing */
     bool convicted;           /* the pool added a failing trial of its own */
     bool complete;            /* an inquiry is holding it back from its source */

@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "report/progress.h"
+#include "report/summary_findings.h"
 #include "report/table.h"
 
 #include <inttypes.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FINDINGS_SHOWN = 30, EXPECTED_SHOWN = 20, LINES_SHOWN = 8 };
+enum { OMISSIONS_SHOWN = 5, QUARANTINE_SHOWN = 10 };
 
 bool summary_read(struct summary *summary, struct store *store, int64_t run, struct error *error)
 {
@@ -42,11 +43,6 @@ size_t summary_unexpected(const struct summary *summary)
     for (size_t i = 0; i < summary->findings.count; i++)
         count += summary->findings.items[i].unexpected > 0;
     return count;
-}
-
-static void append_count(struct text *text, int64_t count, const char *noun)
-{
-    text_printf(text, "%s %s%s", label_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 static void append_environment(struct text *text, const struct run *run)
@@ -86,9 +82,9 @@ static void append_totals(struct text *text, const struct summary *summary, bool
     int64_t trials = 0;
     for (enum status status = 0; status < STATUS_COUNT; status++)
         trials += summary->counts.trials[status];
-    append_count(text, summary->counts.cases, "case");
+    summary_append_count(text, summary->counts.cases, "case");
     text_append(text, ", ");
-    append_count(text, trials, "trial");
+    summary_append_count(text, trials, "trial");
     if (trials > 0) {
         text_append(text, ": ");
         progress_append_counts(text, summary->counts.trials, color);
@@ -125,15 +121,40 @@ static void append_gap(struct text *text, int64_t count, const char *noun, const
     if (count == 0)
         return;
     text_append(text, "  ");
-    append_count(text, count, noun);
+    summary_append_count(text, count, noun);
     text_printf(text, " %s\n", what);
 }
 
-static void append_line(struct text *text, const char *before, const char *line)
+static bool has_word(const char *words, const char *word, size_t length)
 {
-    text_append(text, before);
-    terminal_append_safe(text, line);
-    text_append(text, "\n");
+    for (const char *at = words; *at; at += strcspn(at, " "), at += *at == ' ')
+        if (strcspn(at, " ") == length && strncmp(at, word, length) == 0)
+            return true;
+    return false;
+}
+
+/* A rule is widened by adding another with fewer words. */
+static bool was_widened(const struct run *run, size_t position)
+{
+    for (size_t i = position + 1; i < run->quarantine.count; i++) {
+        const char *at = run->quarantine.items[i];
+        while (*at && has_word(run->quarantine.items[position], at, strcspn(at, " "))) {
+            at += strcspn(at, " ");
+            at += *at == ' ';
+        }
+        if (!*at)
+            return true;
+    }
+    return false;
+}
+
+static void append_quarantine(struct text *text, const struct run *run)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < run->quarantine.count; i++)
+        if (!was_widened(run, i) && ++count <= QUARANTINE_SHOWN)
+            summary_append_line(text, "  quarantined: ", run->quarantine.items[i]);
+    append_gap(text, MAX(count - QUARANTINE_SHOWN, 0), "more rule", "quarantined");
 }
 
 static void append_gaps(struct text *text, const struct summary *summary)
@@ -143,21 +164,17 @@ static void append_gaps(struct text *text, const struct summary *summary)
     int64_t other_trials = 0;
     for (size_t i = 0; i < summary->omissions.count; i++) {
         const struct omission *omission = &summary->omissions.items[i];
-        if (i >= LINES_SHOWN) {
+        if (i >= OMISSIONS_SHOWN) {
             other_trials += omission->trials;
             continue;
         }
         text_append(&gaps, "  ");
-        append_count(&gaps, omission->trials, "trial");
+        summary_append_count(&gaps, omission->trials, "trial");
         text_printf(&gaps, " %s", status_name(omission->status));
-        append_line(&gaps, *omission->reason ? ": " : "", omission->reason);
+        summary_append_line(&gaps, *omission->reason ? ": " : "", omission->reason);
     }
     append_gap(&gaps, other_trials, "trial", "skipped or oom for other reasons");
-    for (size_t i = 0; i < MIN(run->quarantine.count, LINES_SHOWN); i++)
-        append_line(&gaps, "  quarantined: ", run->quarantine.items[i]);
-    if (run->quarantine.count > LINES_SHOWN)
-        append_gap(&gaps, (int64_t)(run->quarantine.count - LINES_SHOWN), "more rule",
-                   "quarantined");
+    append_quarantine(&gaps, run);
     append_gap(&gaps, summary->dropped.invalid, "combination", "dropped as invalid");
     append_gap(&gaps, summary->dropped.too_large, "case", "left out as too large for the target");
     append_gap(&gaps, summary->counts.pending_jobs, "job", "left for --resume");
@@ -166,7 +183,7 @@ static void append_gaps(struct text *text, const struct summary *summary)
         if (!*run->devices.items[i].retired)
             continue;
         text_printf(&gaps, "  device %d", run->devices.items[i].number);
-        append_line(&gaps, " was retired: ", run->devices.items[i].retired);
+        summary_append_line(&gaps, " was retired: ", run->devices.items[i].retired);
     }
     if (gaps.length > 0)
         text_printf(text, "\nNot judged:\n%s", text_string(&gaps));
@@ -182,120 +199,13 @@ static void append_stall(struct text *text, const struct stall *stall)
         text_printf(text, "  %.*s\n", (int)strcspn(line, "\n"), line);
 }
 
-static void append_headline(struct text *text, const struct finding *finding)
-{
-    text_printf(text, "%" PRId64 ": %s", finding->id, status_name(finding->status));
-    if (*finding->error_class) {
-        text_append(text, " (");
-        terminal_append_safe(text, finding->error_class);
-        text_append(text, ")");
-    }
-    text_printf(text, " in %s %s%s, reach %s, ", op_name(finding->op), finding->family.name,
-                finding->gapped ? " with gaps" : "", reach_name(finding->reach));
-    append_count(text, finding->trials, "trial");
-    if (finding->unexpected > 0 && finding->unexpected < finding->trials)
-        text_printf(text, " (%s not expected)", label_count(finding->unexpected).text);
-}
-
-static void append_confirmation(struct text *text, const struct finding *finding)
-{
-    if (finding->confirmation == CONFIRMATION_ALONE)
-        text_append(text, ", confirmed");
-    else if (finding->confirmation == CONFIRMATION_ONE_GPU)
-        text_printf(text, ", only on device %d: suspect its hardware", finding->only_device);
-    else if (finding->confirmation == CONFIRMATION_COMPANY)
-        text_append(text, ", unconfirmed: it failed only in company");
-    else
-        text_append(text, ", unconfirmed: it was not run again");
-}
-
-/* The device as a command on its node knows it. */
-static int device_index(const struct run *run, int number)
-{
-    for (size_t i = 0; i < run->devices.count; i++)
-        if (run->devices.items[i].number == number)
-            return run->devices.items[i].environment.device;
-    return 0;
-}
-
-static void append_reproducer(struct text *text, const struct summary *summary,
-                              const struct finding *finding)
-{
-    const char *plan = finding->example_plan.name;
-    if (finding->confirmation == CONFIRMATION_COMPANY) {
-        /* One case alone would pass. */
-        text_printf(text, "convfuzz sweep --like %s%s%s", summary->run.uuid, summary->database_flag,
-                    summary->rig_flags);
-        return;
-    }
-    text_printf(text, "convfuzz check %s", case_format(&finding->example).text);
-    if (strcmp(plan, PLAN_HEURISTICS) != 0 && strcmp(plan, PLAN_COMPANY) != 0)
-        text_printf(text, " --plans plan=%s", plan);
-    int device = device_index(&summary->run, finding->example_device);
-    if (device != 0 || finding->confirmation == CONFIRMATION_ONE_GPU)
-        text_printf(text, " --devices %d", device);
-    text_append(text, summary->rig_flags);
-}
-
-static void append_finding(struct text *text, const struct summary *summary,
-                           const struct finding *finding, bool color)
-{
-    text_printf(text, "\n%sFinding ", color ? "\033[1m" : "");
-    append_headline(text, finding);
-    append_confirmation(text, finding);
-    text_append(text, color ? "\033[0m\n" : "\n");
-    if (*finding->example_detail)
-        append_line(text, "  ", finding->example_detail);
-    if (finding->confirmation == CONFIRMATION_COMPANY) {
-        append_line(text, "  smallest case: ", case_format(&finding->example).text);
-    }
-    if (finding->confirmation == CONFIRMATION_COMPANY ||
-        strcmp(finding->error_class, CLASS_COMPANY) == 0)
-        text_printf(text, "  its company: convfuzz query finding %" PRId64 "%s\n", finding->id,
-                    summary->database_flag);
-    struct text command = {0};
-    append_reproducer(&command, summary, finding);
-    append_line(text, "  ", text_string(&command));
-    text_free(&command);
-}
-
-static void append_findings(struct text *text, const struct summary *summary, bool color)
-{
-    const finding_list *findings = &summary->findings;
-    size_t unexpected = summary_unexpected(summary);
-    size_t expected = findings->count - unexpected;
-    if (expected > 0)
-        text_append(text, "\nExpected findings:\n");
-    for (size_t i = 0; i < MIN(expected, EXPECTED_SHOWN); i++) {
-        text_append(text, "  ");
-        append_headline(text, &findings->items[unexpected + i]);
-        text_append(text, "\n");
-    }
-    for (size_t i = 0; i < MIN(unexpected, FINDINGS_SHOWN); i++)
-        append_finding(text, summary, &findings->items[i], color);
-
-    if (unexpected > 0) {
-        text_append(text, "\n");
-        append_count(text, (int64_t)unexpected, expected > 0 ? "unexpected finding" : "finding");
-        text_printf(text, "%s. To shrink %s: convfuzz bisect --finding %" PRId64 "%s%s\n",
-                    unexpected > 1 ? ", worst reach first" : "", unexpected > 1 ? "one" : "it",
-                    findings->items[0].id, summary->database_flag, summary->rig_flags);
-    } else if (summary_judged(summary) > 0) {
-        text_printf(text, "\nNo %sfindings%s.\n", expected > 0 ? "unexpected " : "",
-                    summary->run.state == RUN_DONE ? "" : " so far");
-    }
-    if (unexpected > FINDINGS_SHOWN || expected > EXPECTED_SHOWN)
-        text_printf(text, "Not all are shown. To list them: convfuzz query findings%s\n",
-                    summary->database_flag);
-}
-
 void summary_print(const struct summary *summary, FILE *stream, bool color)
 {
     struct text text = {0};
     append_totals(&text, summary, color);
     append_effort(&text, &summary->effort);
     append_gaps(&text, summary);
-    append_findings(&text, summary, color);
+    summary_append_findings(&text, summary, color);
     for (size_t i = 0; i < summary->effort.stalls.count; i++)
         append_stall(&text, &summary->effort.stalls.items[i]);
     fputs(text_string(&text), stream);

@@ -383,11 +383,11 @@ static bool restore_place(struct feed *feed, const char *text, struct error *err
     return !feed->setup.search || search_restore(feed->setup.search, text, error);
 }
 
-bool feed_restore(struct feed *feed, struct store *store, const struct run *run,
+bool feed_restore(struct feed *feed, struct store *store, const struct run *run, bool from_start,
                   struct error *error)
 {
     /* A device that was retired or absent has missed cases, so --each-device goes over them all. */
-    bool from_start = feed->setup.each_device || !run->cursor || !*run->cursor;
+    from_start |= feed->setup.each_device || !run->cursor || !*run->cursor;
     if (!from_start && !restore_place(feed, run->cursor, error))
         return false;
 

@@ -41,8 +41,9 @@ void feed_close(struct feed *feed);
 /* Appends the feed's place, for recorder_set_progress. */
 void feed_save(const struct feed *feed, struct text *text);
 
-/* Goes on from a run's saved place, beginning with the jobs that it left pending. */
-bool feed_restore(struct feed *feed, struct store *store, const struct run *run,
+/* Goes on from a run's saved place, or else goes over its cases again for any that it lacks. The
+ * jobs that it left pending come first. */
+bool feed_restore(struct feed *feed, struct store *store, const struct run *run, bool from_start,
                   struct error *error);
 
 /* As `next` of struct job_source. The job's tag is not negative. */

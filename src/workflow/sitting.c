@@ -131,6 +131,20 @@ static enum source_answer next_job(void *context, int device, enum build build, 
     return sitting->feed_failed ? SOURCE_WAIT : answer;
 }
 
+static void describe_company(const struct sitting *sitting, const struct job *job, int device,
+                             const struct trial *trial, struct text *company)
+{
+    if (strcmp(trial->error_class, CLASS_COMPANY) != 0) {
+        if (!job->timed)
+            feed_describe_company(sitting->feed, job->tag, company);
+        return;
+    }
+    const char *before = "in flight, likeliest first: ";
+    const char *line = text_string(&rig_device(sitting->rig, device)->company);
+    for (; *line; line = strchr(line, '\n') + 1, before = "; ")
+        text_printf(company, "%s%.*s", before, (int)strcspn(line, "\n"), line);
+}
+
 static void hear_failure(struct sitting *sitting, const struct job *job, int device,
                          const struct trial *trial, const struct finding_touch *touch)
 {
@@ -146,11 +160,7 @@ static void hear_failure(struct sitting *sitting, const struct job *job, int dev
     }
     if (confirm_wants(&sitting->confirmer, &sighting)) {
         struct text company = {0};
-        if (strcmp(trial->error_class, CLASS_COMPANY) == 0)
-            text_printf(&company, "in flight, likeliest first:\n%s",
-                        text_string(&rig_device(sitting->rig, device)->company));
-        else if (!job->timed)
-            feed_describe_company(sitting->feed, job->tag, &company);
+        describe_company(sitting, job, device, trial, &company);
         confirm_add(&sitting->confirmer, &sighting, text_string(&company));
         text_free(&company);
     }
@@ -264,7 +274,11 @@ static bool restore(struct sitting *sitting, const struct run *run, struct error
     struct rig *rig = sitting->rig;
     struct run_counts counts = {0};
     finding_list findings = {0};
-    bool ok = feed_restore(sitting->feed, rig->store, run, error) &&
+    /* The end of its first budget dropped some jobs, which a finite run must not be left without.
+     */
+    bool extended = run->state == RUN_DONE && sitting->setup.total_cases >= 0 &&
+                    sitting->setup.budget_seconds > run->spent_seconds;
+    bool ok = feed_restore(sitting->feed, rig->store, run, extended, error) &&
               store_read_counts(rig->store, run->id, &counts, error) &&
               store_read_findings(rig->store, run->id, &findings, error);
     for (enum status status = 0; ok && status < STATUS_COUNT; status++)

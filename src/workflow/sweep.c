@@ -157,7 +157,9 @@ static void limit_memory(const struct sweep *sweep)
 static void announce(const struct sweep *sweep)
 {
     const struct environment *environment = rig_environment(&sweep->rig, DEVICE_ANY);
-    size_t devices = pool_device_count(sweep->rig.pool);
+    size_t devices = 0;
+    for (size_t i = 0; i < pool_device_count(sweep->rig.pool); i++)
+        devices += pool_device(sweep->rig.pool, i)->started;
     struct text line = {0};
     text_printf(&line, "%s %s: ", sweep->options->resumed ? "resuming" : "run",
                 recorder_name(sweep->rig.recorder));
@@ -186,6 +188,8 @@ static void write_resume_command(struct sweep *sweep)
     else
         text_append_shell_word(command, recorder_name(sweep->rig.recorder));
     text_append(command, text_string(&sweep->database_flag));
+    if (sweep->options->resumed)
+        text_append(command, sweep->options->changes);
 }
 
 static bool start(struct sweep *sweep, struct error *error)

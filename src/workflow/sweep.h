@@ -19,6 +19,7 @@ struct sweep_options {
     struct recipe *recipe;
     const char *work;          /* the options, as typed, in which all shards must agree */
     const struct run *resumed; /* NULL for a new run */
+    const char *changes;       /* with `resumed`: this sitting's own options, each after a space */
 };
 
 /* Prints progress on standard error, then the summary on standard output. `found` says whether

@@ -113,6 +113,55 @@ def test_a_family_that_keeps_crashing_is_quarantined(convfuzz):
     ]
 
 
+def test_a_quarantine_spares_the_cases_that_are_unlike_those_that_crashed(convfuzz):
+    words = (*SPACE[1:], "op=fwd", "n=1..12", "align=4,16", "layout=nchw,nhwc")
+    result = convfuzz("sweep", *HOST, *words, "--inject", "crash gemm align=..8", status=1)
+    assert re.findall("quarantined: (.*)", result.stdout) == [
+        "op=fwd family=gemm dtype=f32 rank=2 align=..8"
+    ]
+    assert convfuzz.sql(
+        "SELECT DISTINCT align, status FROM results WHERE plan = 'gemm' ORDER BY 1, 2"
+    ) == [(4, "crash"), (4, "skipped"), (16, "pass")]
+
+
+def test_a_crash_that_nothing_repeats_is_stored_with_its_company(convfuzz, start):
+    process = start(*SPACE[1:], "op=fwd", "n=1..60", "--inject", "slow plan=gemm")
+    wait_for(lambda: convfuzz.sql("SELECT 1 FROM results"))
+    os.kill(workers_of(process)[0], signal.SIGABRT)
+    summary, errors = process.communicate(timeout=120)
+    assert process.returncode == 1, errors
+    assert "it failed only in company" in summary
+    assert "bisect" not in summary
+    [(family, confirmed, example, note)] = convfuzz.sql(
+        "SELECT family, confirmed, example, note FROM findings"
+    )
+    assert (family, confirmed) == ("company", 0)
+    assert example in note
+    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 60 * 2)]
+
+
+def test_a_quarantine_of_the_heuristics_leaves_the_named_plans(convfuzz):
+    convfuzz("sweep", *HOST, *SPACE, "n=1,2", "--each-device", "--name", "night")
+    with contextlib.closing(sqlite3.connect(convfuzz.folder / "convfuzz.db")) as connection:
+        connection.executescript(
+            "INSERT INTO _quarantine (run, rule) VALUES (1, 'op=fwd family=heuristics')"
+        )
+    convfuzz("sweep", "--resume", "night", "--devices", "1")
+    assert convfuzz.sql(
+        "SELECT DISTINCT plan, reach, status FROM results WHERE device = 1 AND op = 'fwd' "
+        "ORDER BY 1"
+    ) == [
+        ("direct", "explicit", "pass"),
+        ("gemm", "explicit", "pass"),
+        ("heuristics", "default", "skipped"),
+    ]
+
+
+def test_free_mem_runs_every_case_and_exits_cleanly(convfuzz):
+    convfuzz("sweep", *HOST, *SPACE, "n=1..3", "--free-mem", "64", "--devices", "0,1")
+    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 2 * 3 * 2)]
+
+
 def test_stop_on_hang_records_the_first_hang_unconfirmed(convfuzz):
     convfuzz(
         "sweep", *HOST, *SPACE, "n=1..20", "--timeout", "2s", "--stop-on-hang",
@@ -133,7 +182,7 @@ def test_stop_on_hang_keeps_the_whole_company_and_accuses_its_oldest(convfuzz):
         status=1,
     )  # fmt: skip
     [(example, note)] = convfuzz.sql("SELECT example, note FROM findings")
-    steps = re.findall(r"executing for (\S+) s: direct, gemm \(in its call\) of (.*)", note)
+    steps = re.findall(r"executing for (\S+) s: direct, gemm \(in its call\) of ([^;]*)", note)
     assert {int(re.search(r" n=(\d+)", case)[1]) for _, case in steps} == set(range(1, 17))
     ages = [float(age) for age, _ in steps]
     assert ages == sorted(ages, reverse=True)

@@ -120,6 +120,24 @@ def test_a_resumed_run_has_only_the_rest_of_its_budget(convfuzz):
     assert not (convfuzz.folder / "unused.db").exists()
 
 
+def test_a_longer_budget_extends_a_run_and_leaves_no_gap(convfuzz):
+    words = ("op=fwd", "n=1..60", "c=1", "k=1", "in=3", "filter=1", "--inject", "slow gemm")
+    convfuzz("sweep", *words, *HOST, "--for", "0.2s", "--name", "night")
+    assert count(convfuzz, "results") < 60 * 2
+    assert "already" in convfuzz("sweep", "--resume", "night", "--for", "0.1s", status=2).stderr
+    convfuzz("sweep", "--resume", "night", "--for", "1h")
+    assert convfuzz.sql("SELECT count(DISTINCT n), count(*) FROM results") == [(60, 60 * 2)]
+
+
+def test_the_command_to_resume_keeps_what_a_sitting_was_given(convfuzz):
+    convfuzz("sweep", *ENDLESS, *HOST, "--for", "0.1s", "--name", "night")
+    rows = count(convfuzz, "results")
+    process = convfuzz.start("sweep", "--resume", "night", "--for", "1h", "--stop-on-hang")
+    wait_for_rows(convfuzz, process, "results", rows)
+    process.terminate()
+    assert "--resume night --for=1h --stop-on-hang" in process.communicate()[1]
+
+
 def test_a_resumed_run_keeps_its_options(convfuzz):
     sweep = ("sweep", *SMALL, *HOST, "--plans", "gemm", "--name", "night")
     convfuzz(*sweep)

@@ -41,6 +41,9 @@ enum script {
 #define HANGS_VARIABLE "SCRIPTED_HANGS"
 #define SHARED_VARIABLE "SCRIPTED_SHARED"
 
+/* The digits of the devices on which no worker ever starts. */
+#define DEAD_VARIABLE "SCRIPTED_DEAD"
+
 struct scripted {
     struct board *board;
     struct message_setup setup;
@@ -164,7 +167,9 @@ static void serve_setup(struct scripted *worker, const struct message_setup *set
 {
     worker->setup = *setup;
     const char *broken = getenv(BROKEN_VARIABLE);
-    if (setup->device == 1 && broken && access(broken, F_OK) == 0) {
+    const char *dead = getenv(DEAD_VARIABLE);
+    if ((setup->device == 1 && broken && access(broken, F_OK) == 0) ||
+        (dead && strchr(dead, '0' + setup->device))) {
         channel_send(WORKER_SOCKET, MESSAGE_UNABLE,
                      &(struct error){ERROR_UNABLE, "the GPU is gone"}, sizeof(struct error));
         _exit(1);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "pool/blame.h"
 #include "pool/quarantine.h"
+#include "spec/space.h"
 #include "unit.h"
 
 static struct suspect suspect_in(int64_t job_id, enum phase phase, double waited)
@@ -170,6 +171,39 @@ TEST(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics)
     quarantine_free(&quarantine);
 }
 
+static const char *convict(struct quarantine *quarantine, const char *words)
+{
+    struct conv_case conv;
+    struct error error;
+    assert_true(case_parse(words, &conv, &error));
+    struct trial trial = trial_make(&(struct plan){.name = "eng7_k2=1"}, STATUS_CRASH);
+    quarantine_convict(quarantine, &conv, &trial);
+    size_t count = quarantine_count(quarantine);
+    return count > 0 ? interner_key(&quarantine->rules, count - 1) : "";
+}
+
+#define FORWARD "op=fwd c=2 k=2 filter=1 "
+
+TEST(a_quarantine_covers_what_the_crashes_share_and_widens_with_each_that_escapes)
+{
+    const char *odd = FORWARD "in=4x4 dtype=f16 layout=nhwc groups=2 stride=1x2 dilation=2x1 "
+                              "xgap=0x0x1x0 ygap=1x0x0x0 align=2 mode=conv";
+    struct quarantine quarantine = {0};
+    for (int i = 1; i < QUARANTINE_CRASHES; i++)
+        assert_string_equal(convict(&quarantine, odd), "");
+    assert_string_equal(convict(&quarantine, odd),
+                        "op=fwd family=eng7 dtype=f16 rank=2 layout=nhwc groups=2.. stride.any=2.. "
+                        "dilation.any=2.. xgap.any=1.. ygap.any=1.. align=..8 mode=conv");
+    struct rule rule;
+    assert_true(rule_parse(convict(&quarantine, odd), &rule, &(struct error){0}));
+    rule_free(&rule);
+    assert_string_equal(convict(&quarantine, FORWARD "in=4 align=8"),
+                        "op=fwd family=eng7 align=..8");
+    assert_string_equal(convict(&quarantine, FORWARD "in=4 align=16"), "op=fwd family=eng7");
+    assert_int_equal(quarantine_count(&quarantine), 3);
+    quarantine_free(&quarantine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +215,8 @@ int main(void)
         cmocka_unit_test(an_innocent_explanation_excuses_what_does_not_recur),
         cmocka_unit_test(giving_up_keeps_a_hang_on_a_suspect_that_was_not_cleared),
         cmocka_unit_test(an_untried_hang_names_no_plan_that_may_only_have_been_stalled),
+        cmocka_unit_test(
+            a_quarantine_covers_what_the_crashes_share_and_widens_with_each_that_escapes),
         cmocka_unit_test(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 #include "unit.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { JOBS_MAX = 40 };
@@ -17,6 +18,14 @@ struct bench {
     struct error error;
     char file[32];
 };
+
+/* A process that is stuck in the driver ignores SIGKILL. The pool's calls come here. */
+static pid_t immortal;
+
+int kill(pid_t pid, int sig)
+{
+    return pid == immortal ? 0 : (int)syscall(SYS_kill, pid, sig);
+}
 
 static int set_up(void **state)
 {
@@ -44,6 +53,7 @@ static int tear_down(void **state)
     unsetenv(BROKEN_VARIABLE);
     unsetenv(HANGS_VARIABLE);
     unsetenv(SHARED_VARIABLE);
+    unsetenv(DEAD_VARIABLE);
     free(bench);
     return waitpid(-1, NULL, WNOHANG) != -1;
 }
@@ -199,6 +209,16 @@ static void a_crash_only_in_company_blames_no_plan(void **state)
         strstr(pool_device(bench->pool, 0)->company.data, "eng0 of op=fwd dtype=f32 n=2 "));
 }
 
+static void what_keeps_crashing_in_company_runs_alone_and_loses_nothing(void **state)
+{
+    struct bench *bench = open_pool(state, 1, (struct pool_options){.quarantine = true});
+    add_jobs(bench, 30, SCRIPT_ABORT_IN_COMPANY);
+    assert_int_equal(run(bench), POOL_DONE);
+    assert_int_equal(pool_device(bench->pool, 0)->faults, QUARANTINE_CRASHES);
+    assert_trials(bench, bench->count - 1, ALL_PASS);
+    assert_null(pool_quarantine_rule(bench->pool, 0));
+}
+
 static void a_family_that_keeps_crashing_is_quarantined_but_for_fresh_jobs(void **state)
 {
     struct bench *bench = open_pool(state, 1, (struct pool_options){.quarantine = true});
@@ -206,7 +226,8 @@ static void a_family_that_keeps_crashing_is_quarantined_but_for_fresh_jobs(void 
     assert_int_equal(run(bench), POOL_DONE);
     assert_trials(bench, QUARANTINE_CRASHES - 1, "eng0:pass eng1:crash eng2:pass");
     assert_trials(bench, QUARANTINE_CRASHES, "eng0:pass eng1:skipped eng2:pass");
-    assert_string_equal(pool_quarantine_rule(bench->pool, 0), "op=fwd family=eng1");
+    assert_string_equal(pool_quarantine_rule(bench->pool, 0),
+                        "op=fwd family=eng1 dtype=f32 rank=1 layout=nchw");
     assert_null(pool_quarantine_rule(bench->pool, 1));
 
     forget_jobs(bench);
@@ -281,6 +302,46 @@ static void others_finish_the_work_of_a_retired_device(void **state)
     struct job_result result;
     assert_int_equal(pool_run_jobs(bench->pool, bench->jobs, 1, 1, &result, &bench->error),
                      POOL_FAILED);
+}
+
+static void a_dead_first_gpu_does_not_hide_the_others(void **state)
+{
+    setenv(DEAD_VARIABLE, "0", 1);
+    struct bench *bench = open_pool(state, 0, (struct pool_options){0});
+    assert_int_equal(pool_device_count(bench->pool), 3);
+    add_jobs(bench, 4, SCRIPT_PASS);
+    assert_int_equal(run(bench), POOL_DONE);
+    for (size_t i = 0; i < bench->count; i++) {
+        assert_trials(bench, i, ALL_PASS);
+        assert_int_not_equal(bench->results[i].device, 0);
+    }
+    assert_false(pool_check_devices(bench->pool, &bench->error));
+    assert_string_equal(bench->error.message, "device 0 was retired: the GPU is gone");
+}
+
+static void a_worker_that_cannot_be_killed_retires_its_device(void **state)
+{
+    struct bench *bench =
+        open_pool(state, 2, (struct pool_options){.timeout = 1, .kill_seconds = 2});
+    add_jobs(bench, 1, SCRIPT_PASS);
+    assert_int_equal(run(bench), POOL_DONE);
+    pid_t worker = immortal = (pid_t)worker_of(bench, 0);
+
+    forget_jobs(bench);
+    add_jobs(bench, 1, SCRIPT_HANG);
+    add_jobs(bench, 5, SCRIPT_PASS);
+    enum pool_outcome outcome = run(bench);
+    immortal = 0;
+    kill(worker, SIGKILL);
+    waitpid(worker, NULL, 0);
+    assert_int_equal(outcome, POOL_DONE);
+    assert_trials(bench, 0, "eng0:pass eng1:hang heuristics:skipped");
+    for (size_t i = 1; i < bench->count; i++) {
+        assert_trials(bench, i, ALL_PASS);
+        assert_int_equal(bench->results[i].device, 1);
+    }
+    assert_false(pool_check_devices(bench->pool, &bench->error));
+    assert_non_null(strstr(bench->error.message, "cannot be killed"));
 }
 
 static void losing_the_last_device_fails_the_run_and_the_next_opening(void **state)
@@ -408,11 +469,14 @@ int main(int argc, char **argv)
         POOL_TEST(nonsense_from_a_worker_costs_only_the_rest_of_its_case),
         POOL_TEST(what_is_not_a_plans_doing_is_not_a_failure),
         POOL_TEST(a_crash_only_in_company_blames_no_plan),
+        POOL_TEST(what_keeps_crashing_in_company_runs_alone_and_loses_nothing),
         POOL_TEST(a_family_that_keeps_crashing_is_quarantined_but_for_fresh_jobs),
         POOL_TEST(a_hang_on_three_devices_is_reproduced_once),
         POOL_TEST(a_hang_alone_is_not_repeated_nor_quarantined_unasked),
         POOL_TEST(stop_on_hang_runs_nothing_more),
         POOL_TEST(others_finish_the_work_of_a_retired_device),
+        POOL_TEST(a_dead_first_gpu_does_not_hide_the_others),
+        POOL_TEST(a_worker_that_cannot_be_killed_retires_its_device),
         POOL_TEST(losing_the_last_device_fails_the_run_and_the_next_opening),
         POOL_TEST(workers_are_recycled_without_loss),
         POOL_TEST(a_fresh_job_has_its_own_worker_and_spares_the_regular_one),
