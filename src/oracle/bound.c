@@ -96,12 +96,13 @@ struct bound bound_make(const struct problem *problem, enum dtype compute,
     struct bound bound = {.scale = largest > 0 ? largest : 1};
     /* A few outputs may all be small by chance while their partial sums were not. */
     double size = MAX(magnitude_value(reference->max_parts), 3 * problem->typical);
+    enum dtype working = working_dtype(problem, numerics);
+    bound.may_overflow = working != problem->dtype && size > number_largest(working);
     if (is_exact(problem, numerics, size))
         return bound;
 
     double error = relative_error(problem, compute, numerics);
-    double smallest =
-        MAX(number_decode(working_dtype(problem, numerics), 1), number_decode(compute, 1));
+    double smallest = MAX(number_decode(working, 1), number_decode(compute, 1));
     bound.tolerance = MIN(error, PASS_LIMIT) * size + smallest;
     bound.allowed = error * size + smallest;
     /* Five more bits lost, or bf16 operands, is still rounding. */

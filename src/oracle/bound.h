@@ -22,10 +22,11 @@ struct numerics {
 
 /* Absolute errors. */
 struct bound {
-    double tolerance; /* up to this, a pass */
-    double allowed;   /* usually the same; if more, what lies between is not judged */
-    double rounding;  /* up to this, `imprecise`; beyond it, `wrong` */
-    double scale;     /* what relative errors are over: the largest reference magnitude */
+    double tolerance;  /* up to this, a pass */
+    double allowed;    /* usually the same; if more, what lies between is not judged */
+    double rounding;   /* up to this, `imprecise`; beyond it, `wrong` */
+    double scale;      /* what relative errors are over: the largest reference magnitude */
+    bool may_overflow; /* the results do not fit the type that the plan says it works in */
 };
 
 struct bound bound_make(const struct problem *problem, enum dtype compute,

@@ -7,6 +7,8 @@
  * Even in a tensor of 2^32 outputs, none is then likely to get there. */
 static const double MARGIN = 7.5;
 
+enum { STRADDLES_MAX = 1 << 20 }; /* keeps an absurd dilation from stalling the worker */
+
 static const char *const OUT_OF_RANGE = "alpha or beta takes the result out of the dtype's range";
 
 static int64_t divide_up(int64_t a, int64_t b)
@@ -21,8 +23,7 @@ static int64_t longest_run(enum op op, const struct dimension *d)
         return MIN(d->filter, divide_up(d->in, d->dilation));
     if (op == OP_WGRAD)
         return MIN(d->out, divide_up(d->in, d->stride));
-    return MIN(divide_up(d->filter, d->period),
-               divide_up(d->out, d->period * d->dilation / d->stride));
+    return MIN(divide_up(d->filter, d->period), divide_up(d->out, dimension_period_in_y(d)));
 }
 
 /* The share of a dimension's outputs that sum anything, from a sample if there are many. */
@@ -32,7 +33,8 @@ static double live_share(enum op op, const struct dimension *d)
     struct random random = {0};
     for (int64_t i = 0; i < samples; i++)
         live += run_of(op, d, samples == outputs ? i : random_below(&random, outputs)).count > 0;
-    return (double)live / (double)samples;
+    /* A lucky hit or two among mostly padding would overstate the share many times. */
+    return (double)(samples == outputs ? live : MAX(live - 4, 0)) / (double)samples;
 }
 
 static void measure_reduction(struct problem *problem)
@@ -51,10 +53,17 @@ static void measure_reduction(struct problem *problem)
 static void find_live_ends(struct buffer_axis *axis, enum op op, const struct dimension *d)
 {
     enum op asker = op == OP_WGRAD ? OP_FWD : OP_WGRAD;
-    int64_t first = 0, last = axis->size - 1;
-    while (first < last && run_of(asker, d, first).count == 0)
+    int64_t step = op == OP_WGRAD ? d->stride : d->dilation;
+    int64_t reach = op == OP_WGRAD ? (d->filter - 1) * d->dilation : (d->out - 1) * d->stride;
+    int64_t first;
+    int64_t overlapping = steps_within(reach - d->pad, step, axis->size, d->in + reach, &first);
+    if (overlapping == 0)
+        return;
+    /* A window that overlaps the input may still straddle it. */
+    int64_t last = first + overlapping - 1;
+    for (int i = 0; i < STRADDLES_MAX && first < last && !run_of(asker, d, first).count; i++)
         first++;
-    while (last > first && run_of(asker, d, last).count == 0)
+    for (int i = 0; i < STRADDLES_MAX && first < last && !run_of(asker, d, last).count; i++)
         last--;
     bool reversed = op != OP_WGRAD && d->w_stride < 0;
     axis->first_live = reversed ? axis->size - 1 - last : first;
@@ -84,11 +93,6 @@ static double mark_anchors(struct problem *problem, int rank)
     return corners + log2((double)terms) + log2((double)buffer->span) + 2;
 }
 
-static double largest_finite(enum dtype dtype)
-{
-    return number_decode(dtype, number_infinity(dtype) - 1);
-}
-
 static double smallest_normal(enum dtype dtype)
 {
     return ldexp(1, 2 - dtype_traits(dtype)->max_exponent);
@@ -98,7 +102,7 @@ static double smallest_normal(enum dtype dtype)
 static bool in_range(const struct conv_case *conv, double least, double most)
 {
     return least >= MAX(smallest_normal(conv->dtype), smallest_normal(conv->compute)) &&
-           most <= MIN(largest_finite(conv->dtype), largest_finite(conv->compute));
+           most <= MIN(number_largest(conv->dtype), number_largest(conv->compute));
 }
 
 /* Partial sums may be kept in the dtype (atomics, split reductions), so the narrower type
@@ -109,7 +113,7 @@ static const char *choose_exact(struct problem *problem, const struct conv_case 
     struct buffer *kernel = &problem->buffers[op_kernel(conv->op)];
     struct buffer *output = &problem->buffers[problem->output];
     double unit = conv->alpha != 0 ? fabs(conv->alpha) : conv->beta != 0 ? fabs(conv->beta) : 1;
-    double largest = MIN(largest_finite(conv->dtype), largest_finite(conv->compute));
+    double largest = MIN(number_largest(conv->dtype), number_largest(conv->compute));
     int precision =
         MIN(dtype_traits(conv->dtype)->precision, dtype_traits(conv->compute)->precision);
     double limit = MIN(ldexp(1, precision), largest / unit) - 2; /* the old output adds up to 2 */

@@ -82,6 +82,11 @@ PORTABLE double number_decode(enum dtype dtype, uint64_t bits)
     return value;
 }
 
+PORTABLE double number_largest(enum dtype dtype)
+{
+    return number_decode(dtype, number_infinity(dtype) - 1);
+}
+
 PORTABLE double number_read(enum dtype dtype, const void *array, int64_t index)
 {
     return number_decode(dtype, number_load(dtype, array, index));

@@ -103,7 +103,7 @@ static enum status status_of(const struct tally *tally, const struct bound *boun
     if (tally->sums.unwritten)
         return STATUS_UNWRITTEN;
     if (tally->sums.nonfinite)
-        return STATUS_NAN;
+        return bound->may_overflow ? STATUS_SKIPPED : STATUS_NAN;
     /* Written so that a reference that is not a number fails too. */
     if (!(error <= bound->rounding))
         return STATUS_WRONG;

@@ -34,6 +34,13 @@ PORTABLE int64_t steps_within(int64_t start, int64_t step, int64_t count, int64_
     return count > *first ? count - *first : 0;
 }
 
+/* How far apart in y those taps lie that reach the same input. The product of the period and
+ * the dilation could overflow. */
+PORTABLE int64_t dimension_period_in_y(const struct dimension *d)
+{
+    return d->dilation / (d->stride / d->period);
+}
+
 PORTABLE struct run run_of_dgrad(const struct dimension *d, int64_t position)
 {
     /* The last tap that carries this input to some output position, however far off. */
@@ -44,7 +51,7 @@ PORTABLE struct run run_of_dgrad(const struct dimension *d, int64_t position)
             return run;
     }
     int64_t start = (position + d->pad - tap * d->dilation) / d->stride;
-    int64_t step = d->period * d->dilation / d->stride;
+    int64_t step = dimension_period_in_y(d);
     int64_t first;
     run.count = steps_within(start, step, tap / d->period + 1, d->out, &first);
     if (run.count) {

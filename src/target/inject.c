@@ -1,6 +1,7 @@
 #include "target/inject.h"
 
 #include "oracle/walk.h"
+#include "spec/saturate.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -88,9 +89,14 @@ static void add_noise(struct patch *patch)
 {
     enum dtype dtype = patch->problem->dtype;
     double share = dtype == DTYPE_BF16 ? 0x1p-3 : dtype == DTYPE_F16 ? 0x1p-6 : 0x1.8p-7;
+    double size = 3 * patch->problem->typical;
     for (int64_t i = 0; i < patch->count; i++) {
         if (patch_holds(patch, i))
-            patch_add(patch, i, (i % 2 ? -share : share) * output_size(patch->problem));
+            size = fmax(size, fabs(number_read(dtype, patch->values, i)));
+    }
+    for (int64_t i = 0; i < patch->count; i++) {
+        if (patch_holds(patch, i))
+            patch_add(patch, i, (i % 2 ? -share : share) * size);
     }
 }
 
@@ -102,7 +108,8 @@ static void truncate_to_tf32(struct patch *patch)
     }
 }
 
-/* Changes the smallest output and leaves it right: its last bit, or the sign of a zero. */
+/* Changes the smallest output as little as can be: the sign of a zero, or else its last bit.
+ * Exact data allow only the first, so without a zero the result is `wrong`. */
 static void disturb(struct patch *patch)
 {
     enum dtype dtype = patch->problem->dtype;
@@ -113,10 +120,7 @@ static void disturb(struct patch *patch)
             smallest = i;
     }
     uint64_t bits = number_load(dtype, patch->values, smallest);
-    if (number_decode(dtype, bits) == 0)
-        bits ^= number_sign_bit(dtype);
-    else if (patch->problem->data == DATA_REAL)
-        bits ^= 1;
+    bits ^= number_decode(dtype, bits) == 0 ? number_sign_bit(dtype) : 1;
     number_store(dtype, patch->values, smallest, bits);
 }
 
@@ -152,7 +156,9 @@ static void damage_element(struct injector *injector, const struct candidate *ca
     if (applies(injector, candidate, INJECT_WRONG) ||
         (applies(injector, candidate, INJECT_FLAKY) && random_below(&injector->luck, 4) == 0)) {
         struct patch patch = patch_read(injector, problem, victim, 1);
-        patch_add(&patch, 0, 2 * output_size(problem) + 1);
+        /* Towards zero and beyond, and no further than the dtype goes. */
+        double error = MIN(2 * output_size(problem) + 1, number_largest(problem->dtype));
+        patch_add(&patch, 0, number_read(problem->dtype, patch.values, 0) > 0 ? -error : error);
         patch_write(injector, &patch);
     }
     if (applies(injector, candidate, INJECT_NAN)) {
@@ -210,7 +216,7 @@ static bool build(void *self, struct candidate *candidate, struct outcome *outco
     if (!injector->inner.library->build(injector->inner.planner, candidate, outcome))
         return false;
     if (applies(injector, candidate, INJECT_WORKSPACE))
-        candidate->workspace_bytes += EXTRA_WORKSPACE;
+        candidate->workspace_bytes = saturate_add(candidate->workspace_bytes, EXTRA_WORKSPACE);
     if (applies(injector, candidate, INJECT_COARSE))
         candidate->numerics.down_convert = true;
     return true;

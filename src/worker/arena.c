@@ -35,7 +35,7 @@ static bool block_allocate(struct lane *lane, struct block *block, int64_t bytes
     return true;
 }
 
-static void drop_ballast(struct lane *lane)
+void arena_relax(struct lane *lane)
 {
     struct crew *crew = lane->crew;
     while (lane->alone && crew->ballast.count)
@@ -60,7 +60,7 @@ static char *reserve(struct lane *lane, struct block *own, struct block *large, 
     if (block->bytes >= bytes)
         return block->memory;
     lane_show(lane, PHASE_PREPARE);
-    drop_ballast(lane);
+    arena_relax(lane);
     block_release(lane, block);
     if (is_large || !block_allocate(lane, block, generous(lane, bytes)))
         block_allocate(lane, block, bytes);
@@ -111,7 +111,7 @@ void arena_finish(struct lane *lane)
     if (!lane->alone)
         return;
     struct crew *crew = lane->crew;
-    drop_ballast(lane);
+    arena_relax(lane);
     if (crew->large.tensors.bytes > 4 * crew->lane_budget)
         block_release(lane, &crew->large.tensors);
     if (crew->large.workspace.bytes > 4 * crew->lane_budget)

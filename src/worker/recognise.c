@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "oracle/verdict.h"
+#include "worker/arena.h"
 
 #include <stdio.h>
 
@@ -88,6 +89,14 @@ static bool build_named(struct lane *lane, const struct plan *plan, const char *
            target->library->build(target->planner, candidate, &outcome);
 }
 
+/* The spare lane has no turn of its own to trade for the large arena. */
+static bool fits_own_blocks(const struct lane *lane, const struct conv_case *conv,
+                            const struct candidate *candidate)
+{
+    return MAX(candidate->workspace_bytes, 2 * case_tensor_bytes(conv)) <
+           lane->crew->lane_budget / 2 - 2 * WORKSPACE_GUARD;
+}
+
 /* False if the family does not run this case. */
 static bool try_case(struct lane *lane, const struct conv_case *conv, const struct plan *plan,
                      enum algorithm *algorithm)
@@ -102,7 +111,7 @@ static bool try_case(struct lane *lane, const struct conv_case *conv, const stru
     bool ran = !filter_skips(&lane->crew->filter, &subject) &&
                (build_named(lane, plan, plan->name, &candidate) ||
                 build_named(lane, plan, plan_family(plan->name).name, &candidate)) &&
-               candidate.workspace_bytes < lane->crew->lane_budget / 2 &&
+               fits_own_blocks(lane, conv, &candidate) &&
                stage_open(&stage, lane, conv, candidate.workspace_bytes, &outcome) &&
                stage_fit_workspace(&stage, candidate.workspace_bytes, &outcome);
     if (ran) {
@@ -141,12 +150,15 @@ static bool try_family(struct lane *lane, const struct conv_case *like, const st
 /* The lane's own planner and memory are in use, so a second lane stands in its place. */
 static struct lane *open_spare(struct lane *lane)
 {
+    arena_relax(lane); /* or --free-mem would leave every transform unrecognised */
     if (!lane->spare) {
-        struct lane spare;
+        /* It works on the lane's turn. Benign cases are not trials, so it injects nothing. */
+        struct lane spare = {
+            .crew = lane->crew, .slot = lane->slot, .build = lane->build, .entered = true};
         struct error ignored;
-        if (!lane_open(&spare, lane->crew, lane->slot, lane->build, &ignored))
+        lane_show(lane, PHASE_LOAD);
+        if (!lane->crew->target.open_lane(&lane->crew->target, &spare.target, &ignored))
             return NULL;
-        spare.entered = true; /* on the lane's turn; benign cases never need one of their own */
         lane->spare = memory_allocate(1, sizeof spare);
         *lane->spare = spare;
     }

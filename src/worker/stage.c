@@ -49,14 +49,19 @@ void stage_rebuild(struct stage *stage)
 bool stage_open(struct stage *stage, struct lane *lane, const struct conv_case *conv,
                 int64_t workspace_bytes, struct outcome *outcome)
 {
+    static const char *const too_large = "the tensors do not fit in device memory";
     *stage = (struct stage){.lane = lane, .conv = conv};
+    /* Choosing data takes time in proportion to a filter's size, and is no plan's doing. */
+    lane_show(lane, PHASE_PREPARE);
+    if (case_tensor_bytes(conv) > lane->crew->target.environment.total_bytes)
+        return give_up(outcome, STATUS_OOM, too_large);
     for (int attempt = 0; attempt < DATA_ATTEMPTS; attempt++) {
         const char *obstacle = problem_make(&stage->problem, conv, attempt);
         if (obstacle)
             return give_up(outcome, STATUS_SKIPPED, obstacle);
         char *memory = arena_tensors(lane, problem_bytes(&stage->problem, conv->align));
         if (!memory || !(reserve_workspace(stage, workspace_bytes) || reserve_workspace(stage, 0)))
-            return give_up(outcome, STATUS_OOM, "the tensors do not fit in device memory");
+            return give_up(outcome, STATUS_OOM, too_large);
         problem_place(&stage->problem, conv->align, memory);
         stage_rebuild(stage);
         if (!data_is_degenerate(&stage->problem, &stage->reference))

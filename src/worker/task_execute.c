@@ -161,8 +161,10 @@ static bool judge(struct execution *execution, const struct step *step, const st
     if (verdict.status == STATUS_PASS || (strayed && verdict.status != STATUS_ERROR))
         stage_judge(&execution->stage, &attempt->candidate, tally, &verdict);
     if ((verdict.status == STATUS_WRONG || verdict.status == STATUS_IMPRECISE) &&
-        recognise_excuse(&execution->stage, &attempt->candidate, tally))
+        recognise_excuse(&execution->stage, &attempt->candidate, tally)) {
+        stage_rebuild(&execution->stage); /* a step behind it may have strayed */
         return false;
+    }
     fold(attempt, &verdict, tally->sums.hash);
     if (strayed)
         stage_rebuild(&execution->stage);

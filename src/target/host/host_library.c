@@ -207,6 +207,7 @@ static bool vary(void *self, struct plan *plan, struct random *random)
 static bool resolve(void *self, struct candidate *candidate, struct outcome *outcome)
 {
     (void)self;
+    candidate->plan.build = BUILD_PRECOMPILED;
     for (size_t i = 0; i < COUNT_OF(plans); i++) {
         if (strcmp(candidate->plan.name, plans[i].plan.name) == 0)
             return true;
