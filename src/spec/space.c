@@ -103,13 +103,6 @@ struct space space_from_case(const struct conv_case *conv)
     return space;
 }
 
-struct space space_copy(const struct space *space)
-{
-    struct space copy = {0};
-    space_override(&copy, space);
-    return copy;
-}
-
 void space_free(struct space *space)
 {
     for (enum key key = 0; key < KEY_COUNT; key++)

@@ -36,7 +36,6 @@ bool space_parse(const char *words, struct space *space, struct error *error);
 
 /* The space of that one case, with the keys of its canonical form. */
 struct space space_from_case(const struct conv_case *conv);
-struct space space_copy(const struct space *space);
 void space_free(struct space *space);
 
 /* Every key that `words` gives replaces that of `space`, or completes it. */

@@ -104,9 +104,7 @@ static struct space overridden(const char *line, const char *words)
     struct space override = parsed(words);
     space_override(&space, &override);
     space_free(&override);
-    struct space copy = space_copy(&space);
-    space_free(&space);
-    return copy;
+    return space;
 }
 
 TEST(words_override_and_complete_a_line)
