@@ -72,7 +72,8 @@ static void convict(struct pool *pool, struct station *station, struct ticket *t
         add_failure(ticket, &trial);
     size_t rules = quarantine_count(&pool->quarantine);
     if (pool->options.quarantine)
-        quarantine_convict(&pool->quarantine, &ticket->job.conv, &trial);
+        quarantine_convict(&pool->quarantine, &ticket->job.conv, &trial,
+                           pool->stations.count > 1 ? station->public.device : -1);
     if (quarantine_count(&pool->quarantine) > rules)
         ticket->quarantine_caused = quarantine_count(&pool->quarantine);
     if (again || pool->hung || strcmp(ticket->job.plan, trial.plan.name) == 0)

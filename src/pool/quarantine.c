@@ -16,6 +16,7 @@ static const char *const traits[] = {
 struct record {
     int offences;
     uint32_t shared; /* a bit for each of the traits that all their cases had */
+    int device;      /* on which they all happened, or -1 */
 };
 
 size_t quarantine_count(const struct quarantine *quarantine)
@@ -49,24 +50,28 @@ static uint32_t traits_of(const struct conv_case *conv)
 /* Counts an offence against the rule. Once there have been enough, narrows the rule to what they
  * all had in common, and returns true. */
 static bool count_offence(struct quarantine *quarantine, struct text *rule,
-                          const struct conv_case *conv, bool narrow)
+                          const struct conv_case *conv, int device, bool narrow)
 {
     bool added;
     size_t number = interner_add(&quarantine->offenders, rule->data, rule->length, &added);
     if (added)
-        ARRAY_PUSH(&quarantine->records, (struct record){.shared = UINT32_MAX});
+        ARRAY_PUSH(&quarantine->records, (struct record){.shared = UINT32_MAX, .device = device});
     struct record *record = &quarantine->records.items[number];
     record->shared &= narrow ? traits_of(conv) : 0;
+    if (!narrow || device != record->device)
+        record->device = -1;
     if (++record->offences < QUARANTINE_CRASHES)
         return false;
     for (size_t i = 0; i < COUNT_OF(traits); i++)
         if (record->shared & 1U << i)
             text_printf(rule, " %s", traits[i]);
+    if (record->device >= 0)
+        text_printf(rule, " device=%d", record->device);
     return true;
 }
 
 void quarantine_convict(struct quarantine *quarantine, const struct conv_case *conv,
-                        const struct trial *trial)
+                        const struct trial *trial, int device)
 {
     struct text rule = {0};
     text_printf(&rule, "op=%s family=%s", op_name(conv->op), plan_family(trial->plan.name).name);
@@ -74,7 +79,7 @@ void quarantine_convict(struct quarantine *quarantine, const struct conv_case *c
     /* The heuristics serve every plan of the op, so one hang is not enough to give them up. */
     bool hung = trial->status == STATUS_HANG;
     bool at_once = hung && strcmp(trial->plan.name, PLAN_HEURISTICS) != 0;
-    if (count_offence(quarantine, &rule, conv, !hung) || at_once)
+    if (count_offence(quarantine, &rule, conv, device, !hung) || at_once)
         quarantine_add(quarantine, rule.data, hung);
     if (hung)
         quarantine_add(quarantine, case_format(conv).text, true);
@@ -87,7 +92,7 @@ const char *quarantine_suspect(struct quarantine *quarantine, const struct conv_
     struct text rule = {0};
     struct error ignored;
     text_printf(&rule, "op=%s", op_name(conv->op));
-    bool added = count_offence(quarantine, &rule, conv, true) &&
+    bool added = count_offence(quarantine, &rule, conv, -1, true) &&
                  !quarantine_isolates(quarantine, conv) &&
                  rule_list_add(isolated, rule.data, &ignored);
     text_free(&rule);

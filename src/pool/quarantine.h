@@ -27,9 +27,10 @@ void quarantine_add(struct quarantine *quarantine, const char *rule, bool binds_
 
 /* Takes account of a trial that crashed or hung. A hang quarantines its case, and its op and
  * family, for every job. Crashes quarantine the op and family once there have been enough, but
- * not for fresh jobs, which confirm them. */
+ * not for fresh jobs, which confirm them. `device` is where it happened, or -1 if there is no
+ * other: one failing GPU must not take a family from the rest. */
 void quarantine_convict(struct quarantine *quarantine, const struct conv_case *conv,
-                        const struct trial *trial);
+                        const struct trial *trial, int device);
 
 /* Takes account of the likeliest cause of a fault that needed company. That is too little to skip
  * anything for, so after enough of them such cases run alone. Returns the new rule, or NULL. */

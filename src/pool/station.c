@@ -64,7 +64,7 @@ static void recall_tickets(struct pool *pool, struct station *station, enum role
     agent->posted = 0;
 }
 
-void station_retire(struct pool *pool, struct station *station, const struct error *reason)
+static void retire(struct pool *pool, struct station *station, const struct error *reason)
 {
     if (station->public.retired)
         return;
@@ -84,7 +84,7 @@ void station_retire(struct pool *pool, struct station *station, const struct err
 void station_strike(struct pool *pool, struct station *station, const struct error *reason)
 {
     if (!station->public.started || ++station->strikes >= STRIKES_MAX) {
-        station_retire(pool, station, reason);
+        retire(pool, station, reason);
         return;
     }
     pool_note(pool, "device %d: %s; trying again", station->public.device, reason->message);
@@ -114,7 +114,7 @@ static void hear_ready(struct pool *pool, struct station *station, struct agent 
                strcmp(now->driver, device->environment.driver) != 0 ||
                now->cudnn_version != device->environment.cudnn_version) {
         error_set(&error, ERROR_UNABLE, "its GPU, driver or cuDNN changed during the run");
-        station_retire(pool, station, &error);
+        retire(pool, station, &error);
     }
 }
 
@@ -171,7 +171,7 @@ static void hear_end(struct pool *pool, struct station *station, enum role role,
               (int)agent->process.pid);
     agent_free(agent);
     if (unkillable)
-        station_retire(pool, station, &error);
+        retire(pool, station, &error);
 }
 
 void station_listen(struct pool *pool, struct station *station)

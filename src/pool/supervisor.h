@@ -77,7 +77,6 @@ void station_listen(struct pool *pool, struct station *station);
 
 /* Counts the loss of a worker against the device, and retires it after a few in a row. */
 void station_strike(struct pool *pool, struct station *station, const struct error *reason);
-void station_retire(struct pool *pool, struct station *station, const struct error *reason);
 
 bool station_has_tickets(const struct station *station);
 

@@ -124,6 +124,15 @@ def test_a_quarantine_spares_the_cases_that_are_unlike_those_that_crashed(convfu
     ) == [(4, "crash"), (4, "skipped"), (16, "pass")]
 
 
+def test_one_crashing_device_takes_no_family_from_the_other(convfuzz):
+    words = (*SPACE[1:], "op=fwd", "n=1..30", "--devices", "0,1", "--each-device")
+    result = convfuzz("sweep", *HOST, *words, "--inject", "crash gemm device=1", status=1)
+    assert "only on device 1" in result.stdout
+    assert convfuzz.sql(
+        "SELECT device, status, count(*) FROM results WHERE plan = 'gemm' GROUP BY 1, 2"
+    ) == [(0, "pass", 30), (1, "crash", 5), (1, "skipped", 25)]
+
+
 def test_a_crash_that_nothing_repeats_is_stored_with_its_company(convfuzz, start):
     process = start(*SPACE[1:], "op=fwd", "n=1..60", "--inject", "slow plan=gemm")
     wait_for(lambda: convfuzz.sql("SELECT 1 FROM results"))

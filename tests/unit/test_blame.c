@@ -160,12 +160,12 @@ TEST(a_hang_quarantines_its_family_and_case_but_spares_the_heuristics)
     struct conv_case conv = case_default(OP_DGRAD, DTYPE_F16, 2);
     struct trial trial = trial_make(&(struct plan){.name = PLAN_HEURISTICS}, STATUS_HANG);
     struct quarantine quarantine = {0};
-    quarantine_convict(&quarantine, &conv, &trial);
+    quarantine_convict(&quarantine, &conv, &trial, -1);
     assert_int_equal(quarantine_count(&quarantine), 1);
     assert_string_equal(interner_key(&quarantine.rules, 0), case_format(&conv).text);
 
     trial = trial_make(&(struct plan){.name = "eng73_k2=1"}, STATUS_HANG);
-    quarantine_convict(&quarantine, &conv, &trial);
+    quarantine_convict(&quarantine, &conv, &trial, -1);
     assert_int_equal(quarantine_count(&quarantine), 2);
     assert_string_equal(interner_key(&quarantine.rules, 1), "op=dgrad family=eng73");
     quarantine_free(&quarantine);
@@ -177,7 +177,7 @@ static const char *convict(struct quarantine *quarantine, const char *words)
     struct error error;
     assert_true(case_parse(words, &conv, &error));
     struct trial trial = trial_make(&(struct plan){.name = "eng7_k2=1"}, STATUS_CRASH);
-    quarantine_convict(quarantine, &conv, &trial);
+    quarantine_convict(quarantine, &conv, &trial, -1);
     size_t count = quarantine_count(quarantine);
     return count > 0 ? interner_key(&quarantine->rules, count - 1) : "";
 }
