@@ -67,8 +67,7 @@ struct pool_device {
     bool retired;
     struct error retirement;   /* why */
     int64_t peak_device_bytes; /* the most that any of its workers held */
-    int64_t peak_host_bytes;
-    int faults; /* workers lost to crashes and hangs */
+    int faults;                /* workers lost to crashes and hangs */
 
     double oldest_seconds; /* for how long its oldest step has been executing */
     double still_seconds;  /* and how many of those have passed without a word from any lane */

@@ -170,10 +170,8 @@ void process_kill(struct process *process)
 
 bool process_reap(struct process *process)
 {
-    struct rusage usage = {0};
-    if (process->pid > 0 && wait4(process->pid, &process->wait_status, WNOHANG, &usage) != 0) {
+    if (process->pid > 0 && waitpid(process->pid, &process->wait_status, WNOHANG) != 0) {
         process->pid = 0;
-        process->peak_host_bytes = usage.ru_maxrss * 1024;
         process_read_output(process);
     }
     return process->pid == 0;

@@ -19,8 +19,7 @@ struct process {
     struct board *board;
     int output;                 /* its standard output and error; -1 after their end */
     char tail[OUTPUT_TAIL_MAX]; /* the last of those, as one line */
-    int wait_status;            /* these two once it has been reaped */
-    int64_t peak_host_bytes;
+    int wait_status;            /* once it has been reaped */
 };
 
 /* `loader_path`, unless empty, becomes its LD_LIBRARY_PATH. */

@@ -157,8 +157,6 @@ static void hear_unable(struct pool *pool, struct station *station, enum role ro
 static void hear_end(struct pool *pool, struct station *station, enum role role, bool unkillable)
 {
     struct agent *agent = &station->agents[role];
-    station->public.peak_host_bytes =
-        MAX(station->public.peak_host_bytes, agent->process.peak_host_bytes);
     if (agent->end == END_FAULT && !station->public.retired)
         inquiry_hear_fault(pool, station, role);
     else if (agent->end == END_UNABLE && !station->public.retired)

@@ -368,7 +368,6 @@ static void workers_are_recycled_without_loss(void **state)
     }
     assert_in_range(workers, 4, 6); /* each also finishes the jobs that it had queued */
     assert_int_equal(pool_device(bench->pool, 0)->faults, 0);
-    assert_true(pool_device(bench->pool, 0)->peak_host_bytes > 0);
 }
 
 static void a_fresh_job_has_its_own_worker_and_spares_the_regular_one(void **state)
