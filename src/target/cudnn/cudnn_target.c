@@ -57,8 +57,8 @@ bool cudnn_target_open(struct target *target, const char *folder, struct error *
     struct api *api = target->state = memory_allocate(1, sizeof *api);
     target->open_lane = open_lane;
     /* With the default of 8 hardware queues, a lane would wait behind another's long kernel. */
-setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
-struct target_lane first;
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);
+    struct target_lane first;
     return survey_device(&target->environment, error) && api_load(api, folder, error) &&
            open_lane(target, &first, error) && plan_something(&first, error) &&
            survey_libraries(api, &target->environment, error);

@@ -8,5 +8,5 @@
 extern const struct device_table cuda_device;
 
 /* On the calling thread's current device. */
-cudaError_t cuda_queue_open(void **queue);
+cudaError_t cuda_queue_open(void **result);
 cudaStream_t cuda_queue_stream(const void *queue);

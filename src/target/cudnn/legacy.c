@@ -143,6 +143,13 @@ static cudnnStatus_t describe(struct legacy *legacy)
     return status;
 }
 
+static cudnnStatus_t set_math(const struct legacy *legacy, struct choice choice)
+{
+    if (!choice.math)
+        return CUDNN_STATUS_NOT_SUPPORTED;
+    return legacy->api->SetConvolutionMathType(legacy->convolution, choice.math->type);
+}
+
 static cudnnStatus_t ask_workspace(const struct legacy *legacy, int algorithm, size_t *bytes)
 {
     const struct api *api = legacy->api;
@@ -167,9 +174,7 @@ bool legacy_build(struct legacy *legacy, struct candidate *candidate, struct out
     legacy->described = true;
     struct choice choice = choice_of(legacy, &candidate->plan);
     size_t bytes = 0;
-    cudnnStatus_t status = legacy->status;
-    if (!status)
-        status = legacy->api->SetConvolutionMathType(legacy->convolution, choice.math->type);
+    cudnnStatus_t status = legacy->status ? legacy->status : set_math(legacy, choice);
     if (!status)
         status = ask_workspace(legacy, choice.algorithm, &bytes);
     candidate->workspace_bytes = status ? 0 : (int64_t)MIN(bytes, INT64_MAX);
@@ -185,7 +190,7 @@ bool legacy_execute(struct legacy *legacy, const struct candidate *candidate,
          *y = problem->buffers[TENSOR_Y].data;
     size_t bytes = (size_t)candidate->workspace_bytes;
     struct choice choice = choice_of(legacy, &candidate->plan);
-    cudnnStatus_t status = api->SetConvolutionMathType(legacy->convolution, choice.math->type);
+    cudnnStatus_t status = set_math(legacy, choice);
     if (status)
         return api_check(api, status, outcome);
     if (problem->geometry.op == OP_FWD)
