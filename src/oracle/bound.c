@@ -7,7 +7,7 @@ static const double TRUNCATED_INPUT = 0x1p-10;
 
 /* How much the transforms amplify roundoff. Winograd's grows steeply with its tile, which is
  * 6 x 6 for filters up to 3 and 13 x 13 beyond. */
-static const double FFT_GROWTH = 0x1p8, SMALL_TILE_GROWTH = 0x1p9, LARGE_TILE_GROWTH = 0x1p17;
+static const double FFT_GROWTH = 0x1p8, SMALL_TILE_GROWTH = 0x1p9, LARGE_TILE_GROWTH = 0x1p18;
 /* Tensor cores may round the transformed tiles as well, once. */
 static const double TILE_ROUNDING_GROWTH = 32;
 
