@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "spec/space.h"
+#include "worker/stage.h"
 #include "worker/task.h"
 
 #include <stdio.h>
@@ -63,4 +64,15 @@ static inline struct message_done harness_run(struct harness *harness, const str
 {
     harness->trials.count = 0;
     return task_run(harness->lanes, &(struct message_job){.id = 1, .job = *job});
+}
+
+/* The case filled in on the first lane, with its reference. It replaces the last stage. */
+static inline struct stage harness_stage(struct harness *harness, const struct conv_case *conv,
+                                         int64_t workspace_bytes)
+{
+    struct stage stage;
+    struct outcome outcome;
+    harness_require(stage_open(&stage, harness->lanes, conv, workspace_bytes, &outcome),
+                    outcome.detail);
+    return stage;
 }

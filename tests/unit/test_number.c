@@ -1,0 +1,92 @@
+#include "unit.h"
+
+#include "oracle/number.h"
+
+static const enum dtype halves[] = {DTYPE_F16, DTYPE_BF16};
+
+TEST(known_patterns_have_their_values)
+{
+    assert_true(number_decode(DTYPE_F16, 0x3c00) == 1);
+    assert_true(number_decode(DTYPE_F16, 0xc100) == -2.5);
+    assert_true(number_decode(DTYPE_F16, 0x0001) == 0x1p-24);
+    assert_true(number_largest(DTYPE_F16) == 65504);
+    assert_true(number_decode(DTYPE_BF16, 0x3f80) == 1);
+    assert_true(number_decode(DTYPE_BF16, 0x0001) == 0x1p-133);
+    assert_true(number_largest(DTYPE_BF16) == 0x1.fep127);
+    assert_int_equal(number_encode(DTYPE_F32, -2), 0xc0000000);
+    assert_int_equal(number_encode(DTYPE_F64, 1), 0x3ff0000000000000);
+}
+
+TEST(every_half_pattern_survives_a_round_trip)
+{
+    for (int i = 0; i < 2; i++) {
+        for (uint64_t bits = 0; bits <= 0xffff; bits++) {
+            double value = number_decode(halves[i], bits);
+            uint64_t again = number_encode(halves[i], value);
+            if ((bits & 0x7fff) > number_infinity(halves[i]))
+                assert_true(isnan(value) && isnan(number_decode(halves[i], again)));
+            else
+                assert_int_equal(again, bits);
+        }
+    }
+}
+
+TEST(halves_round_to_nearest_and_ties_to_even)
+{
+    for (int i = 0; i < 2; i++) {
+        enum dtype dtype = halves[i];
+        for (uint64_t bits = 0; bits + 1 < number_infinity(dtype); bits++) {
+            double tie = (number_decode(dtype, bits) + number_decode(dtype, bits + 1)) / 2;
+            assert_int_equal(number_encode(dtype, tie), bits + bits % 2);
+            assert_int_equal(number_encode(dtype, -tie), 0x8000 | (bits + bits % 2));
+            assert_int_equal(number_encode(dtype, nextafter(tie, 0)), bits);
+            assert_int_equal(number_encode(dtype, nextafter(tie, INFINITY)), bits + 1);
+        }
+    }
+}
+
+TEST(halves_overflow_to_infinity)
+{
+    assert_int_equal(number_encode(DTYPE_F16, 65519.9), 0x7bff);
+    assert_int_equal(number_encode(DTYPE_F16, 65520), 0x7c00);
+    assert_int_equal(number_encode(DTYPE_F16, -1e300), 0xfc00);
+    assert_int_equal(number_encode(DTYPE_BF16, 0x1.ffp127), 0x7f80);
+}
+
+TEST(poison_is_a_signalling_nan_in_every_type)
+{
+    for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        uint64_t quiet = (uint64_t)1 << (number_fraction_bits(dtype) - 1);
+        for (uint64_t i = 0; i < 4096; i++) {
+            uint64_t bits = number_poison(dtype, hash_mix(i));
+            assert_true(isnan(number_decode(dtype, bits)));
+            assert_false(bits & quiet);
+        }
+        assert_int_not_equal(number_poison(dtype, 0), number_poison(dtype, 2));
+    }
+}
+
+TEST(untyped_poison_is_a_nan_to_every_type)
+{
+    for (uint64_t i = 0; i < 4096; i++) {
+        uint64_t word = number_poison_untyped(hash_mix(i));
+        for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+            int width = 8 * number_bytes(dtype);
+            for (int shift = 0; shift < 64; shift += width)
+                assert_true(isnan(number_decode(dtype, word << shift >> (64 - width))));
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(known_patterns_have_their_values),
+        cmocka_unit_test(every_half_pattern_survives_a_round_trip),
+        cmocka_unit_test(halves_round_to_nearest_and_ties_to_even),
+        cmocka_unit_test(halves_overflow_to_infinity),
+        cmocka_unit_test(poison_is_a_signalling_nan_in_every_type),
+        cmocka_unit_test(untyped_poison_is_a_nan_to_every_type),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
