@@ -29,7 +29,7 @@ static bool block_allocate(struct lane *lane, struct block *block, int64_t bytes
     if (!block->memory)
         return false;
     block->bytes = bytes;
-    int64_t held = crew->held_bytes += bytes, peak = crew->peak_bytes;
+    int64_t held = atomic_fetch_add(&crew->held_bytes, bytes) + bytes, peak = crew->peak_bytes;
     while (held > peak && !atomic_compare_exchange_weak(&crew->peak_bytes, &peak, held))
         continue;
     return true;

@@ -7,10 +7,10 @@
 
 struct visitor {
     struct gate *gate;
-    bool alone;
     atomic_int *entries;
-    int place; /* among those who entered, from 1 */
     pthread_t thread;
+    int place; /* among those who entered, from 1 */
+    bool alone;
 };
 
 static void *visit(void *argument)
