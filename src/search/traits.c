@@ -113,10 +113,10 @@ static int32_t filter_kind_of(int64_t filter)
 
 static int32_t padding_kind_of(const struct conv_case *conv)
 {
+    if (case_is_asymmetric(conv))
+        return PADDING_ASYMMETRIC;
     int32_t kind = PADDING_NONE;
     for (int d = 0; d < conv->rank; d++) {
-        if (conv->pad_before[d] != conv->pad_after[d])
-            return PADDING_ASYMMETRIC;
         if (conv->pad_before[d] >= filter_extent(conv, d))
             kind = PADDING_BEYOND;
         else if (conv->pad_before[d] && kind == PADDING_NONE)

@@ -107,6 +107,7 @@ int64_t case_filter_extent(const struct conv_case *conv, int dimension); /* with
 int64_t case_padded_size(const struct conv_case *conv, int dimension);   /* of x */
 int64_t case_output_size(const struct conv_case *conv, int dimension);   /* of y */
 bool case_is_gapped(const struct conv_case *conv);
+bool case_is_asymmetric(const struct conv_case *conv); /* in its padding */
 
 /* Sets the layout and the gaps of x or y from its strides, in N, C, spatial order; for the
  * filter, which must be packed, sets `wlayout`. Where both layouts fit, `wlayout` decides, so

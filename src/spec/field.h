@@ -11,6 +11,11 @@ enum {
     FIELD_XSTRIDES = KEY_COUNT,
     FIELD_YSTRIDES,
     FIELD_RANK,
+    FIELD_GROUP_C,
+    FIELD_GROUP_K,
+    FIELD_ELEMENTS,
+    FIELD_SYMMETRY,
+    FIELD_PACKING,
     FIELD_PLAN,
     FIELD_FAMILY,
     FIELD_BUILD,
@@ -18,6 +23,7 @@ enum {
     FIELD_STATUS,
     FIELD_DEVICE,
     FIELD_CUDNN,
+    FIELD_KNOB, /* stands for k0, k1, ..., and so has no name to be found by */
     FIELD_COUNT,
 };
 

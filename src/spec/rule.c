@@ -109,6 +109,8 @@ static bool parse_field(const struct word *word, struct condition *condition, st
     const char *name = strsep(&suffix, ".");
     if (!field_parse(name, FIELD_COUNT, &condition->field, error))
         return false;
+    if (condition->field == FIELD_KNOB)
+        condition->knob = (int)strtol(name + 1, NULL, 10);
     condition->any = suffix != NULL;
     if (suffix && strcasecmp(suffix, "any") != 0)
         return error_set(error, ERROR_INPUT, "unknown key '%s.%s'; did you mean '%s.any'?", name,
@@ -124,7 +126,7 @@ static bool check_new(const struct condition *group, const struct condition *add
                       struct error *error)
 {
     for (const struct condition *old = group; old < added; old++)
-        if (old->field == added->field && !old->any && !added->any)
+        if (old->field == added->field && old->knob == added->knob && !old->any && !added->any)
             return error_set(error, ERROR_INPUT,
                              "%s= is given twice; for several values, put commas between them",
                              field_name(added->field));

@@ -1,9 +1,10 @@
 /* A rule: a pattern that matches trials.
  *
  * It takes the keys of a space, with open ranges (`n=37..`, `n=3../4`) and `KEY.any=`, and
- * also rank, plan, family, build, reach, status, device and cudnn. A bare plan, family,
- * reach, build or status (`eng9`, `algo1_tensor`, `default`) stands for its key. A key may
- * appear once, but a lone `&` joins two rules, both of which must match.
+ * also the fields of field.c: what follows from a case, such as its rank, and the trial's
+ * plan, knobs, status, device and cudnn. A bare plan, family or named value (`eng9`,
+ * `algo1_tensor`, `default`) stands for its key. A key may appear once, but a lone `&`
+ * joins two rules, both of which must match.
  * Matching allocates nothing, and any number of threads may match one rule. */
 #pragma once
 

@@ -11,6 +11,7 @@ static enum subject_part part_of(int field)
     switch (field) {
     case FIELD_PLAN:
     case FIELD_FAMILY:
+    case FIELD_KNOB:
     case FIELD_BUILD:
     case FIELD_REACH:
         return SUBJECT_PLAN;
@@ -25,10 +26,33 @@ static enum subject_part part_of(int field)
     }
 }
 
+/* The fields that rules derive from a case. */
+static int64_t derive(const struct conv_case *conv, int field)
+{
+    switch (field) {
+    case FIELD_GROUP_C:
+        return conv->c / conv->groups;
+    case FIELD_GROUP_K:
+        return conv->k / conv->groups;
+    case FIELD_ELEMENTS: {
+        int64_t most = 0;
+        for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
+            most = MAX(most, case_shape(conv, tensor).span);
+        return most;
+    }
+    case FIELD_SYMMETRY:
+        return case_is_asymmetric(conv);
+    case FIELD_PACKING:
+        return case_is_gapped(conv);
+    default:
+        return conv->rank;
+    }
+}
+
 static int read_case(const struct conv_case *conv, int field, int64_t components[])
 {
-    if (field == FIELD_RANK) {
-        components[0] = conv->rank;
+    if (field >= FIELD_RANK) {
+        components[0] = derive(conv, field);
         return 1;
     }
     if (field == FIELD_XSTRIDES || field == FIELD_YSTRIDES) {
@@ -97,6 +121,10 @@ static enum match condition_match(const struct condition *condition, const struc
         return MATCH_NO;
     }
     int64_t components[KEY_COMPONENTS_MAX] = {0};
+    if (condition->field == FIELD_KNOB && subject->plan) {
+        bool is_set = plan_knob(subject->plan->name, condition->knob, &components[0]);
+        return is_set && values_match(condition, components, 1) ? MATCH_YES : MATCH_NO;
+    }
     int count = read_field(subject, condition->field, components);
     if (count == 0)
         return MATCH_MAYBE;

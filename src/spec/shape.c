@@ -147,6 +147,14 @@ bool case_is_gapped(const struct conv_case *conv)
     return any_gap(conv->xgap, conv->rank + 2) || any_gap(conv->ygap, conv->rank + 2);
 }
 
+bool case_is_asymmetric(const struct conv_case *conv)
+{
+    for (int i = 0; i < conv->rank; i++)
+        if (conv->pad_before[i] != conv->pad_after[i])
+            return true;
+    return false;
+}
+
 int64_t case_tensor_bytes(const struct conv_case *conv)
 {
     int64_t elements = 0;

@@ -58,6 +58,12 @@ TEST(each_key_matches_its_values_and_no_others)
         {"alpha=-3..0/0.5", "alpha=-3..0/2"},
         {"n=30.. & n=..39 eng9 & eng9", "n=30.. & n=..38"},
         {"rank=2", "rank=1,3"},
+        {"elements=44928", "elements=..44927"},
+        {"symmetry=asymmetric", "symmetric"},
+        {"packing=packed", "gapped"},
+        {"k2=5 K13=1..", "k2=5 k13=2.."},
+        {"eng9, k2=4..8", "k1=0.."},
+        {"k13=1", "k3=1"},
         {"plan=eng9_k2=5_k13=1", "plan=eng9"},
         {"plan=ENG9_k13=1_k2=5", "plan=eng9_k2=5"},
         {"family=eng8, eng9", "family=eng90,eng1"},
@@ -87,6 +93,18 @@ TEST(each_key_matches_its_values_and_no_others)
         if (answer(pairs[i][1], &subject) != MATCH_NO)
             fail_msg("%s should not match", pairs[i][1]);
     }
+}
+
+TEST(a_rule_reads_what_follows_from_the_case)
+{
+    struct conv_case conv;
+    assert_true(case_parse("op=fwd c=12 k=6 groups=3 in=2 pad=1 ygap=0x0x16", &conv, NULL));
+    struct subject subject = {.conv = &conv};
+    assert_int_equal(answer("group_c=4 group_k=2 symmetric gapped", &subject), MATCH_YES);
+    assert_int_equal(answer("elements=104", &subject), MATCH_YES); /* y, with its gaps */
+    assert_int_equal(answer("group_c=12", &subject), MATCH_NO);
+    assert_int_equal(answer("asymmetric", &subject), MATCH_NO);
+    assert_int_equal(answer("k2=5", &subject), MATCH_MAYBE);
 }
 
 TEST(what_is_not_known_gives_maybe)
@@ -160,6 +178,8 @@ TEST(a_mistake_is_named)
         {"stride.all=2", "did you mean 'stride.any'?"},
         {"n.any=2", "no dimensions"},
         {"eng9 eng10", "given twice"},
+        {"k2=1 k2=2", "given twice"},
+        {"kn=1", "unknown key 'kn'"},
         {"n=..9/2", "needs a start"},
         {"cudnn=9.x", "not a version"},
         {"cudnn=9.14..9.8", "the range is empty"},
@@ -198,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_key_matches_its_values_and_no_others),
+        cmocka_unit_test(a_rule_reads_what_follows_from_the_case),
         cmocka_unit_test(what_is_not_known_gives_maybe),
         cmocka_unit_test(the_host_target_has_no_cudnn_version),
         cmocka_unit_test(a_rule_matches_exactly_the_values_that_it_lists_as_a_space),

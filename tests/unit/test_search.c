@@ -278,6 +278,25 @@ TEST(a_stored_preset_gives_the_same_jobs)
     }
 }
 
+/* Counts the cases that are too costly or dangerous to sweep, which stand in comments. */
+static bool has_regression(const struct rule *rule)
+{
+    for (const char *at = embedded_find("corpus/regressions"); (at = strstr(at, "op=")); at++) {
+        char words[CASE_TEXT_MAX];
+        snprintf(words, sizeof words, "%.*s", (int)strcspn(at, "\n"), at);
+        char *options = strstr(words, " --");
+        if (options)
+            *options = '\0';
+        struct conv_case conv;
+        struct error error;
+        if (!case_parse(words, &conv, &error))
+            fail_msg("%s: %s", words, error.message);
+        if (rule_match(rule, &(struct subject){.conv = &conv}) != MATCH_NO)
+            return true;
+    }
+    return false;
+}
+
 TEST(each_expectation_has_a_regression_and_excuses_no_other_version)
 {
     struct rule_list expected = {0};
@@ -290,16 +309,8 @@ TEST(each_expectation_has_a_regression_and_excuses_no_other_version)
         assert_true(rule_reads(rule, SUBJECT_PLAN) && rule_reads(rule, SUBJECT_STATUS));
         assert_int_equal(rule_match(rule, &(struct subject){.cudnn_version = &unseen_version}),
                          MATCH_NO);
-
-        struct fixture known =
-            open_search(preset_builtin("regressions"), (struct search_options){0});
-        struct search_job job;
-        bool found = false;
-        while (!found && next_job(known.search, BUILD_PRECOMPILED, &job))
-            found = rule_match(rule, &(struct subject){.conv = &job.conv}) != MATCH_NO;
-        if (!found)
+        if (!has_regression(rule))
             fail_msg("corpus/regressions has no case for %s", rule->text);
-        close_search(&known);
     }
     rule_list_free(&expected);
 }
