@@ -200,8 +200,8 @@ static size_t append_unexpected(struct text *text, const struct summary *summary
     }
     text_append(text, groups > 1 ? ", worst reach first." : ".");
     if (groups > GROUPS_SHOWN)
-        text_printf(text, " Not shown: %zu of the groups, from reach %s down.",
-                    groups - GROUPS_SHOWN, reach_name(findings->items[first_unshown].reach));
+        text_printf(text, " Not shown: %zu of them, from reach %s down.", groups - GROUPS_SHOWN,
+                    reach_name(findings->items[first_unshown].reach));
     text_append(text, "\n");
     return MIN(groups, GROUPS_SHOWN);
 }

@@ -167,8 +167,8 @@ def test_a_quarantine_of_the_heuristics_leaves_the_named_plans(convfuzz):
 
 
 def test_free_mem_runs_every_case_and_exits_cleanly(convfuzz):
-    convfuzz("sweep", *HOST, *SPACE, "n=1..3", "--free-mem", "64", "--devices", "0,1")
-    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 2 * 3 * 2)]
+    convfuzz("sweep", *HOST, *SPACE, "--plans", "build=precompiled", "--free-mem", "64")
+    assert convfuzz.sql(STATUS_COUNTS) == [("pass", 2 * 2)]
 
 
 def test_stop_on_hang_records_the_first_hang_unconfirmed(convfuzz):

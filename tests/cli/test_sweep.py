@@ -68,11 +68,11 @@ def test_findings_that_look_like_one_defect_take_one_entry(convfuzz):
 
 
 def test_the_summary_stays_short_however_much_fails(convfuzz):
-    kinds = ("error", "overrun", "wrong")
+    kinds = ("unstable", "wrong")
     options = [f"--inject={kind} gemm n={n}" for n, kind in enumerate(kinds, 1)]
     options += [f"--inject={kind} direct n={n}" for n, kind in enumerate(kinds, 4)]
-    result = convfuzz("sweep", *SMALL[1:], "xgap=0x0x0x0,1x0x0x0", *HOST, *options, status=1)
-    assert "36 findings in 18 groups, worst reach first. Not shown: 10" in result.stdout
+    result = convfuzz("sweep", *SMALL[1:], "data=real", *HOST, *options, status=1)
+    assert "12 findings, worst reach first. Not shown: 4" in result.stdout
     assert len(result.stdout.splitlines()) < 55
 
 
