@@ -101,7 +101,7 @@ TEST(a_rule_reads_what_follows_from_the_case)
     assert_true(case_parse("op=fwd c=12 k=6 groups=3 in=2 pad=1 ygap=0x0x16", &conv, NULL));
     struct subject subject = {.conv = &conv};
     assert_int_equal(answer("group_c=4 group_k=2 symmetric gapped", &subject), MATCH_YES);
-    assert_int_equal(answer("elements=104", &subject), MATCH_YES); /* y, with its gaps */
+    assert_int_equal(answer("elements=392", &subject), MATCH_YES); /* y: 24, 17 apart */
     assert_int_equal(answer("group_c=12", &subject), MATCH_NO);
     assert_int_equal(answer("asymmetric", &subject), MATCH_NO);
     assert_int_equal(answer("k2=5", &subject), MATCH_MAYBE);

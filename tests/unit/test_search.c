@@ -8,6 +8,7 @@
 #include "search/shuffle.h"
 #include "spec/rule.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
