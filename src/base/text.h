@@ -30,6 +30,9 @@ void text_free(struct text *text);
 /* Copies as much as fits, always terminated. Returns whether all of it did. */
 bool string_copy(char *buffer, size_t size, const char *string);
 
+/* The ending of a regular noun: printf("%d case%s", n, PLURAL(n)). */
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
 /* Returned by value, for use as a printf argument: `label_count(n).text`. */
 struct label {
     char text[32];

@@ -30,23 +30,15 @@ struct conv_case draw_kind(struct random *random)
     return conv;
 }
 
-/* The dimension that lies `depth` places out from the innermost. */
-static int dimension_at(enum layout layout, int rank, int depth)
-{
-    if (layout == LAYOUT_NCHW)
-        return rank + 1 - depth;
-    return depth == 0 ? 1 : rank + 2 - depth;
-}
-
 static void draw_gap(struct random *random, enum gap_kind kind, enum layout layout, int rank,
                      int64_t gap[])
 {
     if (kind == GAP_ELEMENTS) {
-        gap[dimension_at(layout, rank, 0)] = DRAW(random, 1, 1, 3);
+        gap[layout_dimension(layout, rank, 0)] = DRAW(random, 1, 1, 3);
         return;
     }
     int depth = draw_chance(random, 60) ? 1 : (int)draw_between(random, 1, rank);
-    gap[kind == GAP_BATCH ? 0 : dimension_at(layout, rank, depth)] =
+    gap[kind == GAP_BATCH ? 0 : layout_dimension(layout, rank, depth)] =
         DRAW(random, 1, 3, 4, 8, 8, 8, 16, 64);
 }
 
@@ -63,7 +55,7 @@ void draw_gaps(struct random *random, enum gap_kind kind, struct conv_case *conv
 
 static enum gap_kind kind_of_gap(enum layout layout, int rank, const int64_t gap[])
 {
-    if (gap[dimension_at(layout, rank, 0)])
+    if (gap[layout_dimension(layout, rank, 0)])
         return GAP_ELEMENTS;
     for (int dimension = 1; dimension < rank + 2; dimension++)
         if (gap[dimension])
@@ -84,13 +76,8 @@ int64_t draw_poor_alignment(struct random *random, enum dtype dtype)
     return MAX(align, dtype_traits(dtype)->bytes);
 }
 
-int64_t filter_extent(const struct conv_case *conv, int dimension)
-{
-    return (conv->filter[dimension] - 1) * conv->dilation[dimension] + 1;
-}
-
 int64_t least_input(const struct conv_case *conv, int dimension)
 {
-    return MAX(1, filter_extent(conv, dimension) - conv->pad_before[dimension] -
+    return MAX(1, case_filter_extent(conv, dimension) - conv->pad_before[dimension] -
                       conv->pad_after[dimension]);
 }

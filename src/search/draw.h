@@ -38,6 +38,5 @@ enum gap_kind gap_kind_of(const struct conv_case *conv);
 /* An alignment under the 16 bytes that vector loads need. */
 int64_t draw_poor_alignment(struct random *random, enum dtype dtype);
 
-/* How far the dilated filter reaches in one dimension, and the least input that it then fits. */
-int64_t filter_extent(const struct conv_case *conv, int dimension);
+/* The least input that the dilated filter fits, in one dimension. */
 int64_t least_input(const struct conv_case *conv, int dimension);

@@ -86,7 +86,7 @@ static void draw_odd_window(struct random *random, struct conv_case *conv, int d
     conv->stride[d] = draw_chance(random, 12) ? conv->filter[d] + draw_between(random, 1, 3)
                                               : DRAW(random, 1, 1, 1, 1, 2, 2, 3, 4);
     conv->dilation[d] = DRAW(random, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 5);
-    int64_t extent = filter_extent(conv, d);
+    int64_t extent = case_filter_extent(conv, d);
     conv->pad_before[d] = conv->pad_after[d] =
         DRAW(random, 0, 0, 0, 1, 1, extent / 2, extent / 2, extent - 1, extent, extent + 2);
 }
@@ -106,7 +106,7 @@ static void draw_geometry(struct random *random, struct conv_case *conv)
             conv->pad_after[d] = random_below(random, conv->pad_before[d] + 3);
         int64_t size = draw_size(random, conv->rank == 1 ? 11 : 11 - 2 * conv->rank);
         if (filled)
-            size = filter_extent(conv, d);
+            size = case_filter_extent(conv, d);
         else if (square && d > 0)
             size = conv->in[0];
         conv->in[d] = MAX(size, least_input(conv, d));

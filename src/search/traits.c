@@ -1,5 +1,6 @@
 #include "search/traits.h"
 
+#include "base/arithmetic.h"
 #include "search/draw.h"
 
 enum trait {
@@ -71,14 +72,6 @@ const struct factors trait_factors = {
     .valid = row_is_valid,
 };
 
-static int64_t largest(const int64_t values[], int rank)
-{
-    int64_t most = values[0];
-    for (int d = 1; d < rank; d++)
-        most = MAX(most, values[d]);
-    return most;
-}
-
 static int32_t alignment_kind_of(int64_t align)
 {
     if (align == 16)
@@ -117,7 +110,7 @@ static int32_t padding_kind_of(const struct conv_case *conv)
         return PADDING_ASYMMETRIC;
     int32_t kind = PADDING_NONE;
     for (int d = 0; d < conv->rank; d++) {
-        if (conv->pad_before[d] >= filter_extent(conv, d))
+        if (conv->pad_before[d] >= case_filter_extent(conv, d))
             kind = PADDING_BEYOND;
         else if (conv->pad_before[d] && kind == PADDING_NONE)
             kind = PADDING_WITHIN;
@@ -139,9 +132,9 @@ struct row traits_of(const struct conv_case *conv)
         [TRAIT_INPUTS] =
             channel_kind_of(groups == GROUPS_DEPTHWISE ? conv->c : conv->c / conv->groups),
         [TRAIT_OUTPUTS] = channel_kind_of(conv->k / conv->groups),
-        [TRAIT_FILTER] = filter_kind_of(largest(conv->filter, conv->rank)),
-        [TRAIT_STRIDE] = (int32_t)MIN(largest(conv->stride, conv->rank), STRIDE_KINDS) - 1,
-        [TRAIT_DILATION] = (int32_t)MIN(largest(conv->dilation, conv->rank), DILATION_KINDS) - 1,
+        [TRAIT_FILTER] = filter_kind_of(largest_of(conv->filter, conv->rank)),
+        [TRAIT_STRIDE] = (int32_t)MIN(largest_of(conv->stride, conv->rank), STRIDE_KINDS) - 1,
+        [TRAIT_DILATION] = (int32_t)MIN(largest_of(conv->dilation, conv->rank), DILATION_KINDS) - 1,
         [TRAIT_PADDING] = padding_kind_of(conv),
     }};
 }
@@ -178,7 +171,7 @@ static void draw_groups(struct random *random, const int32_t trait[], struct con
 
 static void draw_padding(struct random *random, int32_t kind, struct conv_case *conv, int d)
 {
-    int64_t extent = filter_extent(conv, d);
+    int64_t extent = case_filter_extent(conv, d);
     if (kind == PADDING_BEYOND)
         conv->pad_before[d] = extent + random_below(random, 2);
     else if (kind != PADDING_NONE)

@@ -46,7 +46,6 @@ extern const struct vocabulary op_vocabulary, dtype_vocabulary, layout_vocabular
 const char *op_name(enum op op);
 const char *dtype_name(enum dtype dtype);
 const char *layout_name(enum layout layout);
-const char *mode_name(enum mode mode);
 const char *data_name(enum data data);
 
 /* Every field is explicit: defaults are resolved when a case is made. Array entries
@@ -100,6 +99,9 @@ struct shape {
     int64_t elements; /* the product of the sizes */
     int64_t span;     /* from the first element to the last, gaps included */
 };
+
+/* The dimension of a shape that lies `place` steps out from the innermost one in memory. */
+int layout_dimension(enum layout layout, int rank, int place);
 
 struct shape case_shape(const struct conv_case *conv, enum tensor tensor);
 enum tensor case_output(const struct conv_case *conv);

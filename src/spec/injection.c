@@ -15,11 +15,6 @@ static const char *const names[INJECT_COUNT] = {
     [INJECT_CRASH] = "crash",     [INJECT_HANG] = "hang",
 };
 
-const char *injection_name(enum injection_kind kind)
-{
-    return names[kind];
-}
-
 static bool refuse_kind(const char *word, size_t length, struct error *error)
 {
     struct text known = {0};

@@ -27,7 +27,5 @@ struct injection {
     struct rule rule; /* release with rule_free */
 };
 
-const char *injection_name(enum injection_kind kind);
-
 /* After a failure `injection` holds nothing. */
 bool injection_parse(const char *text, struct injection *injection, struct error *error);

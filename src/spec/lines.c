@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { CHUNK_BYTES = 4096 };
@@ -108,8 +109,8 @@ static bool refuse_file(const char *name, struct error *error)
     return error_set(error, ERROR_INPUT, "cannot read %s: %s", name, strerror(errno));
 }
 
-bool lines_read_stream(const char *name, FILE *stream, line_handler handle, void *context,
-                       struct error *error)
+static bool read_stream(const char *name, FILE *stream, line_handler handle, void *context,
+                        struct error *error)
 {
     struct splitter splitter = {.name = name, .handle = handle, .context = context, .number = 1};
     char chunk[CHUNK_BYTES];
@@ -131,7 +132,7 @@ static bool read_and_close(const char *name, FILE *stream, line_handler handle, 
 {
     if (!stream)
         return refuse_file(name, error);
-    bool ok = lines_read_stream(name, stream, handle, context, error);
+    bool ok = read_stream(name, stream, handle, context, error);
     fclose(stream);
     return ok;
 }
@@ -139,7 +140,7 @@ static bool read_and_close(const char *name, FILE *stream, line_handler handle, 
 bool lines_read_file(const char *path, line_handler handle, void *context, struct error *error)
 {
     if (strcmp(path, "-") == 0)
-        return lines_read_stream("standard input", stdin, handle, context, error);
+        return read_stream("standard input", stdin, handle, context, error);
     return read_and_close(path, fopen(path, "rbe"), handle, context, error);
 }
 

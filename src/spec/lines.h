@@ -9,7 +9,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdio.h>
 
 enum { LINE_BYTES_MAX = 65536 }; /* not counting the comment */
 
@@ -19,7 +18,5 @@ typedef bool (*line_handler)(const char *line, size_t number, void *context, str
 
 /* "-" is standard input. */
 bool lines_read_file(const char *path, line_handler handle, void *context, struct error *error);
-bool lines_read_stream(const char *name, FILE *stream, line_handler handle, void *context,
-                       struct error *error);
 bool lines_read_bytes(const char *name, const char *bytes, size_t length, line_handler handle,
                       void *context, struct error *error);

@@ -111,11 +111,6 @@ const char *layout_name(enum layout layout)
     return layout_names[layout];
 }
 
-const char *mode_name(enum mode mode)
-{
-    return mode_names[mode];
-}
-
 const char *data_name(enum data data)
 {
     return data_names[data];

@@ -10,9 +10,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The dimension that is `place` steps out from the innermost one. */
-static int dimension_at(enum layout layout, int dims, int place)
+int layout_dimension(enum layout layout, int rank, int place)
 {
+    int dims = rank + 2;
     if (layout == LAYOUT_NCHW || place == dims - 1)
         return dims - 1 - place;
     return place == 0 ? 1 : dims - place;
@@ -55,7 +55,7 @@ struct shape case_shape(const struct conv_case *conv, enum tensor tensor)
     fill_sizes(conv, tensor, shape.size);
     int64_t inner = 1;
     for (int place = 0; place < shape.dims; place++) {
-        int i = dimension_at(layouts[tensor], shape.dims, place);
+        int i = layout_dimension(layouts[tensor], conv->rank, place);
         shape.stride[i] = saturate_add(inner, gaps[tensor][i]);
         inner = saturate_multiply(shape.stride[i], shape.size[i]);
         shape.elements = saturate_multiply(shape.elements, shape.size[i]);
@@ -72,7 +72,7 @@ static bool find_gaps(const struct shape *shape, enum layout layout, const int64
     memset(gaps, 0, DIMS_MAX * sizeof *gaps);
     int64_t inner = 1;
     for (int place = 0; place < shape->dims; place++) {
-        int i = dimension_at(layout, shape->dims, place);
+        int i = layout_dimension(layout, shape->dims - 2, place);
         if (shape->size[i] == 1)
             continue;
         if (strides[i] < inner)

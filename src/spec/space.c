@@ -206,7 +206,7 @@ static bool choose_value(const struct space *space, enum key key, int64_t index,
     if (dims != needed && (dims > 1 || space->axes[key].strides))
         return error &&
                error_set(error, ERROR_INPUT, "%s= has %d dimension%s, but a %d-D in= needs %d%s",
-                         axis_name(space, key), dims, dims == 1 ? "" : "s", rank, needed,
+                         axis_name(space, key), dims, PLURAL(dims), rank, needed,
                          traits->extent == EXTENT_TENSOR ? ": N, C, then spatial" : "");
     for (int i = dims * sides; i < needed * sides; i++)
         components[i] = components[i - sides];

@@ -98,7 +98,7 @@ TEST(random_cases_reach_the_awkward_places)
         const struct conv_case *conv = &drawn.cases.items[i];
         struct row traits = traits_of(conv);
         assert_true(trait_factors.valid(&traits, NULL));
-        filled += conv->filter[0] > 3 && conv->in[0] == filter_extent(conv, 0);
+        filled += conv->filter[0] > 3 && conv->in[0] == case_filter_extent(conv, 0);
     }
     assert_true(filled > 20);
     free(drawn.cases.items);
