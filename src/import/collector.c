@@ -27,7 +27,7 @@ struct note {
 void collector_reject(struct collector *collector, int64_t line, const char *format, ...)
 {
     struct import_report *report = &collector->report;
-    report->recognized = true;
+    report->recognised = true;
     if (report->rejected.count == REJECTIONS_MAX) {
         collector->rejections++;
         return;
@@ -157,7 +157,7 @@ size_t collector_add(struct collector *collector, const struct draft *draft, con
 {
     struct resolution resolution;
     struct error error;
-    collector->report.recognized = true;
+    collector->report.recognised = true;
     if (!draft_resolve(draft, &resolution, &error)) {
         collector_reject(collector, draft->line, "%s", error.message);
         return ITEM_NONE;

@@ -352,7 +352,7 @@ static void read_record(struct window *window, const char *mark)
     struct span closing = span_limit((struct span){record.body.end, rest.end}, 60);
     record.thread = find_thread(window, closing);
 
-    report->recognized = true;
+    report->recognised = true;
     if (!*report->cudnn)
         facts_set_cudnn(report, version);
     if (!*report->gpu)

@@ -16,7 +16,7 @@ static void read_status(struct import_report *report, struct span rest, const ch
     struct span name = span_take_word(&rest, "");
     if (span_length(name) <= strlen(lead) || span_has(name, "SUCCESS"))
         return;
-    report->recognized = true;
+    report->recognised = true;
     if (!*report->status ||
         (strstr(report->status, "NOT_SUPPORTED") && !span_has(name, "NOT_SUPPORTED")))
         span_copy(name, report->status, sizeof report->status);
@@ -25,7 +25,7 @@ static void read_status(struct import_report *report, struct span rest, const ch
 static void read_no_engine(struct import_report *report, struct span rest, const char *lead)
 {
     (void)rest, (void)lead;
-    report->recognized = report->no_engine = true;
+    report->recognised = report->no_engine = true;
 }
 
 /* The version in ` version: 9.1.0`, `-cu12==9.1.0.70` or `=v2.4.0+cu121`, to three parts. */

@@ -231,7 +231,7 @@ void frontend_json_read(struct window *window)
         struct draft start = draft_start("cudnn-frontend JSON", line, EVIDENCE_REPORTED);
         if (!read_graph(&window->collector, graph, &start) && span_has(rest, "\"CONV_"))
             collector_reject(&window->collector, line, "its JSON is cut off or damaged");
-        window->collector.report.recognized = true;
+        window->collector.report.recognised = true;
         json_decref(graph);
     }
 }

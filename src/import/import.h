@@ -41,7 +41,7 @@ struct import_report {
 
     /* Whether the text has the marks of some report, usable or not. A corpus file has none,
      * unless it quotes a report in its comments. */
-    bool recognized;
+    bool recognised;
 
     char status[64];      /* CUDNN_STATUS_INTERNAL_ERROR */
     bool no_engine;       /* the framework found no engine or algorithm to run */

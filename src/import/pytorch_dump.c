@@ -229,7 +229,7 @@ static void read_dump(struct window *window, const char *mark)
     read_pointers(dump, &draft);
     read_pass(dump, &draft);
     hide_marks(window, dump);
-    window->collector.report.recognized = true;
+    window->collector.report.recognised = true;
     /* The word alone, as in prose or a stack frame, is no dump. */
     if (draft.stride.count || draft.tensors[TENSOR_X].size.count)
         collector_add(&window->collector, &draft, NULL);

@@ -12,7 +12,7 @@ static const char *const assumptions[ASSUMPTION_COUNT] = {
     [ASSUMED_ONE_TYPE] = "one type for the input and the weight: the script names only one's",
     [ASSUMED_BF16] = "dtype=bf16: PyTorch prints that type as torch.unsupported",
     [ASSUMED_UNEVEN_PADDING] =
-        "uneven padding for padding='same', though PyTorch gives cuDNN a longer copy instead",
+        "asymmetric padding for padding='same', though PyTorch gives cuDNN a longer copy instead",
     [ASSUMED_PADDED_INPUT] = "a larger input with pad=0: for its padding_mode, PyTorch pads a copy",
     [ASSUMED_PAIRING] = "that the layer's input is the one tensor that fits: the call is not shown",
     [ASSUMED_DEFAULT_ARGUMENTS] = "default arguments for a function or class that is never called",
@@ -181,7 +181,7 @@ void pytorch_script_read(struct window *window)
     }
     if (!first)
         return;
-    window->collector.report.recognized = true;
+    window->collector.report.recognised = true;
     struct span script = {window_before(window, first, SCRIPT_REACH).at,
                           window_from(window, last, SCRIPT_REACH).end};
     if (!read_script(window, script, COMMENTS_SKIPPED))

@@ -133,7 +133,7 @@ static void print_notes(const struct import_report *report, int status)
         terminal_note("the last cuDNN call that failed, %s with %s, was %sa convolution",
                       report->failed_call, report->status,
                       report->failed_call_is_convolution ? "" : "not ");
-    else if (report->recognized)
+    else if (report->recognised)
         terminal_note("the program failed, but no cuDNN call returned an error");
 }
 

@@ -169,7 +169,7 @@ static bool read_file(struct inputs *inputs, struct file *file, const char *word
     struct import_report report = {0};
     if (import_file(file, &report, error))
         return add_report(inputs, file->name, &report, words, error);
-    if (!report.recognized && as_corpus.message[0] && opening != OPENING_NONE)
+    if (!report.recognised && as_corpus.message[0] && opening != OPENING_NONE)
         *error = as_corpus;
     import_report_free(&report);
     return false;
