@@ -45,7 +45,8 @@ const struct option_spec trial_options[] = {
     {"inject", .type = OPTION_STRINGS, .value_name = "'KIND RULE'",
      .help =
          "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
-         "imprecise, coarse, unstable, flaky, error, unsupported, slow, workspace, crash or hang"},
+         "imprecise, coarse, unstable, flaky, error, unsupported, slow, workspace, crash or hang; "
+         "imprecise and coarse need data=real"},
     {0},
 };
 

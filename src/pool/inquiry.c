@@ -241,7 +241,7 @@ static void open_inquiry(struct pool *pool, struct station *station, struct agen
     while (agent->tickets.count > 0)
         dispatch_requeue(pool, station, agent->tickets.items[--agent->tickets.count]);
     pool_note(pool, "device %d: a %s with %zu case%s in flight: %s", station->public.device,
-              fault_nouns[fault->kind], fault->suspect_count, fault->suspect_count == 1 ? "" : "s",
+              fault_nouns[fault->kind], fault->suspect_count, PLURAL(fault->suspect_count),
               fault->detail);
     if (pool->hung)
         inquiry_give_up(pool, station);

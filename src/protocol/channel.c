@@ -1,5 +1,7 @@
 #include "protocol/channel.h"
 
+#include "base/arithmetic.h"
+
 #include "base/memory.h"
 
 #include <errno.h>
@@ -25,7 +27,7 @@ enum {
 
 static size_t padded(size_t size)
 {
-    return (size + FRAME_ALIGNMENT - 1) / FRAME_ALIGNMENT * FRAME_ALIGNMENT;
+    return (size_t)round_up((int64_t)size, FRAME_ALIGNMENT);
 }
 
 static bool header_is_valid(const struct header *header)

@@ -14,7 +14,7 @@ enum { GROUPS_SHOWN = 8, EXPECTED_SHOWN = 8, NAMES_SHOWN = 6 };
 
 void summary_append_count(struct text *text, int64_t count, const char *noun)
 {
-    text_printf(text, "%s %s%s", label_count(count).text, noun, count == 1 ? "" : "s");
+    text_printf(text, "%s %s%s", label_count(count).text, noun, PLURAL(count));
 }
 
 void summary_append_line(struct text *text, const char *before, const char *line)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SELECTION_RULE_MAX = 256 };
+enum { SELECTION_RULE_MAX = 1024 };
 
 /* Which plans of a case run. With the case, it identifies a piece of a run's work.
  * Runtime-compiled plans are always a job of their own, because they take seconds each. */

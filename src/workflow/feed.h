@@ -11,7 +11,7 @@
 #include "store/recorder.h"
 
 /* The longest rule of --plans. It must fit in a job beside the job's own. */
-enum { FEED_RULE_MAX = SELECTION_RULE_MAX - 56 };
+enum { FEED_RULE_MAX = SELECTION_RULE_MAX - 64 };
 
 /* The jobs of an earlier run, or of one shard's part of it. */
 struct replay {

@@ -137,6 +137,21 @@ static bool add_devices(struct rig *rig, struct error *error)
     return true;
 }
 
+/* Small integers survive a loss of precision, so such an injection would seem to go unnoticed. */
+static void note_need_of_real_data(const struct rig_options *options)
+{
+    bool needed = false;
+    for (size_t i = 0; i < options->injections.count; i++) {
+        struct injection injection;
+        if (!injection_parse(options->injections.items[i], &injection, &(struct error){0}))
+            continue;
+        needed |= injection.kind == INJECT_IMPRECISE || injection.kind == INJECT_COARSE;
+        rule_free(&injection.rule);
+    }
+    if (needed)
+        terminal_note("--inject: imprecise and coarse need data=real, and leave other cases alone");
+}
+
 bool rig_begin(struct rig *rig, const struct run_setup *setup, struct error *error)
 {
     struct run_setup filled = *setup;
@@ -148,7 +163,10 @@ bool rig_begin(struct rig *rig, const struct run_setup *setup, struct error *err
 
     rig->store = store_open(rig->options.database, STORE_CREATE, error);
     rig->recorder = rig->store ? recorder_begin(rig->store, &filled, error) : NULL;
-    return rig->recorder && add_devices(rig, error);
+    if (!rig->recorder || !add_devices(rig, error))
+        return false;
+    note_need_of_real_data(&rig->options);
+    return true;
 }
 
 bool rig_resume(struct rig *rig, const struct run *run, struct error *error)

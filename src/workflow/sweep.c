@@ -165,7 +165,7 @@ static void announce(const struct sweep *sweep)
                 recorder_name(sweep->rig.recorder));
     if (sweep->setup.total_cases >= 0)
         text_printf(&line, "%s case%s ", label_count(sweep->setup.total_cases).text,
-                    sweep->setup.total_cases == 1 ? "" : "s");
+                    PLURAL(sweep->setup.total_cases));
     if (sweep->setup.budget_seconds > 0)
         text_printf(&line, "%s %s ", sweep->setup.total_cases >= 0 ? "for at most" : "for",
                     label_duration(sweep->setup.budget_seconds).text);

@@ -129,7 +129,7 @@ def test_judging_nothing_is_no_success(convfuzz, options, reason):
         ("missing.txt",),
         (*SMALL, "--expect", "missing.txt"),
         (*SMALL, "--plans", "famly=gemm"),
-        (*SMALL, "--plans", "n=" + ",".join(map(str, range(1, 200)))),
+        (*SMALL, "--plans", "n=" + ",".join(map(str, range(1, 400)))),
         (*SMALL, "--shard", "3/3"),
         ("--like", "nothing"),
         ("--resume", "nothing"),
@@ -179,6 +179,20 @@ def test_like_keeps_the_plan_selection_but_runs_what_was_skipped(convfuzz):
         ("gemm", "pass")
     ]
     assert "--cases" in convfuzz("sweep", "--like", "old", "--cases", 3, status=2).stderr
+
+
+def test_a_long_rule_of_plans_is_kept_whole(convfuzz):
+    families = ",".join(f"eng{index}" for index in range(100))
+    convfuzz("sweep", *SMALL, *HOST, "--timed", "--plans", f"family={families},gemm")
+    convfuzz("sweep", "--like", "1", *HOST)
+    assert convfuzz.sql("SELECT run, family, count(*) FROM results GROUP BY 1, 2") == [
+        (1, "gemm", 6),
+        (2, "gemm", 6),
+    ]
+
+
+def test_an_injection_that_exact_data_would_hide_says_so(convfuzz):
+    assert "need data=real" in convfuzz("sweep", *SMALL, *HOST, "--inject", "imprecise").stderr
 
 
 def test_only_default_plans_are_timed(convfuzz):
