@@ -1,7 +1,8 @@
 #include "base/terminal.h"
 
-#include "base/text.h"
+#include "base/glyph.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -46,4 +47,18 @@ void terminal_note(const char *format, ...)
     }
     fprintf(stderr, "%s\n", line.data);
     text_free(&line);
+}
+
+void terminal_append_safe(struct text *text, const char *string)
+{
+    while (*string) {
+        struct glyph glyph = glyph_read(string);
+        if (glyph.valid && !glyph_is_control(glyph))
+            text_append_bytes(text, string, glyph.length);
+        else if (*string == '\n' || *string == '\t')
+            text_append(text, *string == '\n' ? "\\n" : "\\t");
+        else
+            text_printf(text, glyph.length == 1 ? "\\x%02" PRIx32 : "\\u%04" PRIx32, glyph.code);
+        string += glyph.length;
+    }
 }

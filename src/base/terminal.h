@@ -1,6 +1,8 @@
 /* What a stream's terminal can do, and lines for the user on standard error. */
 #pragma once
 
+#include "base/text.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -15,3 +17,7 @@ int terminal_width(FILE *stream);
 
 /* Prints "convfuzz: ", the message with its control characters made harmless, and a newline. */
 void terminal_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Appends `string` with control characters, direction overrides and bytes that are not UTF-8
+ * spelled out (\n, \x1b), so that it cannot act on a terminal. */
+void terminal_append_safe(struct text *text, const char *string);

@@ -25,7 +25,7 @@ const struct option_spec gate_options[] = {
     {0},
 };
 
-static bool read_where(const struct arguments *arguments, struct rule *where, struct error *error)
+bool gate_read_where(const struct arguments *arguments, struct rule *where, struct error *error)
 {
     size_t count;
     const char *const *rules = option_strings(arguments, "where", &count);
@@ -51,7 +51,7 @@ static bool read_gate(const struct arguments *arguments, struct diff_options *op
     struct rig_words files;
     files.items = option_strings(arguments, "expect", &files.count);
     return rig_add_expected(&options->expect, files, error) &&
-           read_where(arguments, &options->where, error);
+           gate_read_where(arguments, &options->where, error);
 }
 
 /* The host target never has its CPU to itself, as a timed job has its GPU. */

@@ -10,6 +10,9 @@ extern const struct option_spec gate_options[];
         "What counts as a regression", gate_options \
     }
 
+/* Joins every --where into one rule; with none, it matches everything. */
+bool gate_read_where(const struct arguments *arguments, struct rule *where, struct error *error);
+
 /* Reads them, and opens the runs that the words name. Call review_close whatever the answer. */
 bool gate_open_review(const struct arguments *arguments, struct review *review,
                       struct error *error);

@@ -1,7 +1,6 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/shared_options.h"
-#include "report/table.h"
 #include "store/merge.h"
 
 #include <inttypes.h>
@@ -26,10 +25,9 @@ static bool check_whole(const struct merged_run *merged)
     const struct run *run = &merged->run;
     struct text missing = {0};
     run_describe_missing(run, &missing);
-    if (missing.length)
-        terminal_note("run %s is missing shard%s %s of %d; merge again when there is more",
-                      run->name, run->missing_shards.count > 1 ? "s" : "", missing.data,
-                      run->shard_count);
+    if (run->missing_shards.count > 0)
+        terminal_note("run %s is missing %s; merge again when there is more", run->name,
+                      missing.data);
     if (merged->unfinished.length)
         terminal_note("run %s has unfinished shards: %s; resume them, then merge again", run->name,
                       merged->unfinished.data);

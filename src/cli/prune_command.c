@@ -2,7 +2,6 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/shared_options.h"
-#include "report/table.h"
 #include "store/prune.h"
 #include "store/run.h"
 

@@ -1,6 +1,7 @@
 #include "base/interrupt.h"
 #include "base/terminal.h"
 #include "cli/command.h"
+#include "cli/gate_options.h"
 #include "cli/shared_options.h"
 #include "report/table.h"
 #include "store/finding.h"
@@ -109,27 +110,15 @@ static bool read_argument(struct question *question, size_t word_count, struct e
                              question->named.name, argument_usage[argument]);
 }
 
-static bool read_where(const struct arguments *arguments, struct question *question,
-                       struct error *error)
-{
-    size_t count;
-    const char *const *rules = option_strings(arguments, "where", &count);
-    if (count == 0)
-        return true;
-    struct text words = {0};
-    join(&words, rules, count);
-    bool parsed = rule_parse(text_string(&words), &question->where, error);
-    text_free(&words);
-    question->request.where = &question->where;
-    return parsed || error_prefix(error, "--where: ");
-}
-
 static bool read_question(const struct arguments *arguments, struct question *question,
                           struct error *error)
 {
     const char *const *words = arguments->words.items;
-    if (!read_name(words[0], question, error) || !read_where(arguments, question, error))
+    if (!read_name(words[0], question, error) ||
+        !gate_read_where(arguments, &question->where, error))
         return false;
+    if (option_given(arguments, "where"))
+        question->request.where = &question->where;
     size_t count = arguments->words.count - question->is_named;
     join(&question->words, words + question->is_named, count);
     question->request.sql =

@@ -1,6 +1,6 @@
 #include "report/bisection.h"
 
-#include "report/table.h"
+#include "base/terminal.h"
 #include "report/template.h"
 
 static void describe_failure(const struct bisection *bisection, struct text *text)
@@ -76,8 +76,8 @@ static void describe_outcome(const struct bisection *bisection, struct text *tex
     }
     if (bisection->stopped)
         text_printf(text, "That is only the best so far: %s.\n", bisection->stopped);
-    text_printf(text, "It took %zu probe%s and %s.\n", bisection->probes,
-                bisection->probes == 1 ? "" : "s", label_duration(bisection->seconds).text);
+    text_printf(text, "It took %zu probe%s and %s.\n", bisection->probes, PLURAL(bisection->probes),
+                label_duration(bisection->seconds).text);
 }
 
 static void describe_neighbours(const struct bisection *bisection, struct text *text)

@@ -277,7 +277,8 @@ static int order_groups(const void *first, const void *second)
     return by_note != 0 ? by_note : case_compare_size(&a->example, &b->example);
 }
 
-double diff_compared_percent(const struct diff *diff)
+/* Rounded down to a tenth, so that a miss never reads as the figure that was needed. */
+static double compared_percent(const struct diff *diff)
 {
     int64_t tenths = diff->old_cases > 0 ? diff->compared * 1000 / diff->old_cases : 0;
     return (double)tenths / 10;
@@ -290,10 +291,8 @@ static void explain_doubt(const struct diff *diff, struct text *text)
         const struct run *run = diff->runs[side];
         if (run->missing_shards.count == 0)
             continue;
-        text_printf(text, "%s%s lacks shard%s ", text->length ? "; " : "", side_name(side),
-                    run->missing_shards.count > 1 ? "s" : "");
+        text_printf(text, "%s%s lacks ", text->length ? "; " : "", side_name(side));
         run_describe_missing(run, text);
-        text_printf(text, " of %d", run->shard_count);
     }
     const char *separator = text->length ? "; " : "";
     double needed = diff->options->min_compared_percent;
@@ -306,7 +305,7 @@ static void explain_doubt(const struct diff *diff, struct text *text)
     else if ((double)diff->compared * 100 < needed * (double)diff->old_cases)
         text_printf(text, "%sonly %s of OLD's %s compared (%g%%, and %g%% are needed)", separator,
                     label_count(diff->compared).text, label_cases(diff->old_cases).text,
-                    diff_compared_percent(diff), needed);
+                    compared_percent(diff), needed);
 }
 
 static enum reach worst_regression(const struct diff *diff)

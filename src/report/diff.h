@@ -100,9 +100,6 @@ void diff_free(struct diff *diff);
 const struct diff_group *diff_groups_of(const struct diff *diff, enum change_kind kind,
                                         size_t *count);
 
-/* Rounded down to a tenth, so that a miss never reads as the figure that was needed. */
-double diff_compared_percent(const struct diff *diff);
-
 /* That of the verdict. Failures in NEW that could not be compared keep it from being good. */
 enum tone diff_tone(const struct diff *diff);
 

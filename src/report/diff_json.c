@@ -1,7 +1,7 @@
 #include "report/diff_output.h"
 
+#include "base/terminal.h"
 #include "report/facts.h"
-#include "report/table.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -4,7 +4,6 @@
 
 #include "base/terminal.h"
 #include "report/facts.h"
-#include "report/table.h"
 
 #include <string.h>
 

@@ -1,17 +1,10 @@
 #include "report/facet.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-static int64_t largest(const int64_t *values, int rank)
-{
-    int64_t result = 0;
-    for (int i = 0; i < rank; i++)
-        result = MAX(result, values[i]);
-    return result;
-}
 
 #define GETTER(name, expression) \
     static int64_t get_##name(const struct conv_case *conv) \
@@ -26,11 +19,11 @@ GETTER(n, conv->n)
 GETTER(c, conv->c)
 GETTER(k, conv->k)
 GETTER(groups, conv->groups)
-GETTER(in, largest(conv->in, conv->rank))
-GETTER(filter, largest(conv->filter, conv->rank))
-GETTER(pad, MAX(largest(conv->pad_before, conv->rank), largest(conv->pad_after, conv->rank)))
-GETTER(stride, largest(conv->stride, conv->rank))
-GETTER(dilation, largest(conv->dilation, conv->rank))
+GETTER(in, largest_of(conv->in, conv->rank))
+GETTER(filter, largest_of(conv->filter, conv->rank))
+GETTER(pad, MAX(largest_of(conv->pad_before, conv->rank), largest_of(conv->pad_after, conv->rank)))
+GETTER(stride, largest_of(conv->stride, conv->rank))
+GETTER(dilation, largest_of(conv->dilation, conv->rank))
 GETTER(align, conv->align)
 GETTER(data, conv->data)
 

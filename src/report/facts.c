@@ -52,8 +52,7 @@ const struct environment *run_environment(const struct run *run)
 struct label label_cases(int64_t count)
 {
     struct label label;
-    snprintf(label.text, sizeof label.text, "%.25s case%s", label_count(count).text,
-             count == 1 ? "" : "s");
+    snprintf(label.text, sizeof label.text, "%.25s case%s", label_count(count).text, PLURAL(count));
     return label;
 }
 
@@ -88,9 +87,8 @@ static void list_cautions(const struct run *run, struct facts *facts)
         add_caution(facts, &text);
     }
     if (run->missing_shards.count > 0) {
-        text_printf(&text, "lacks shard%s ", run->missing_shards.count > 1 ? "s" : "");
+        text_append(&text, "lacks ");
         run_describe_missing(run, &text);
-        text_printf(&text, " of %d", run->shard_count);
         add_caution(facts, &text);
     } else if (run->state != RUN_DONE) {
         text_printf(&text, "did not finish: its state is %s", run_state_name(run->state));

@@ -1,8 +1,8 @@
 #include "report/grid.h"
 
+#include "base/glyph.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "report/glyph.h"
 
 #include <locale.h>
 #include <stdlib.h>

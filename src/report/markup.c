@@ -1,7 +1,7 @@
 #include "report/markup.h"
 
 #include "base/memory.h"
-#include "report/table.h"
+#include "base/terminal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -70,7 +70,7 @@ static struct headline headline_of_run(const struct page *page)
     } else if (totals.unexpected_findings > 0) {
         headline.tone = TONE_REGRESSION;
         text_printf(&headline.title, "%s finding%s", label_count(totals.unexpected_findings).text,
-                    totals.unexpected_findings == 1 ? "" : "s");
+                    PLURAL(totals.unexpected_findings));
     } else {
         headline.tone = whole ? TONE_IMPROVEMENT : TONE_UNKNOWN;
         text_printf(&headline.title, "%s%s",

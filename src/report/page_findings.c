@@ -103,7 +103,7 @@ static void write_summary(const struct finding *finding, struct text *html)
     if (finding->confirmation == CONFIRMATION_ONE_GPU)
         markup_printf(html, "%d", finding->only_device);
     markup_printf(html, "</span></span><span class=\"count\">%s trial%s</span></summary>",
-                  label_count(finding->trials).text, finding->trials == 1 ? "" : "s");
+                  label_count(finding->trials).text, PLURAL(finding->trials));
 }
 
 static void write_finding(const struct page *page, size_t position, bool charted, struct text *html)

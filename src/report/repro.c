@@ -281,8 +281,8 @@ const char *repro_python_obstacle(const struct sighting *failure)
         if (!key_is_default(conv, key))
             return "PyTorch cannot express this case";
     }
-    if (memcmp(conv->pad_before, conv->pad_after, (size_t)conv->rank * sizeof(int64_t)) != 0)
-        return "PyTorch cannot express uneven padding";
+    if (case_is_asymmetric(conv))
+        return "PyTorch cannot express asymmetric padding";
     return NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "report/summary.h"
 
+#include "base/terminal.h"
 #include "report/progress.h"
 #include "report/summary_findings.h"
-#include "report/table.h"
 
 #include <inttypes.h>
 #include <math.h>

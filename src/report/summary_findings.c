@@ -1,9 +1,9 @@
 #include "report/summary_findings.h"
 
 #include "base/interner.h"
+#include "base/terminal.h"
 #include "pool/pool.h"
 #include "report/kinship.h"
-#include "report/table.h"
 #include "spec/key.h"
 
 #include <inttypes.h>

@@ -1,7 +1,8 @@
 #include "report/table.h"
 
+#include "base/glyph.h"
 #include "base/interner.h"
-#include "report/glyph.h"
+#include "base/terminal.h"
 #include "report/grid.h"
 
 #include <inttypes.h>
@@ -23,20 +24,6 @@ struct table {
     struct interner json_keys; /* by column, each quoted */
     struct text scratch;
 };
-
-void terminal_append_safe(struct text *text, const char *string)
-{
-    while (*string) {
-        struct glyph glyph = glyph_read(string);
-        if (glyph.valid && !glyph_is_control(glyph))
-            text_append_bytes(text, string, glyph.length);
-        else if (*string == '\n' || *string == '\t')
-            text_append(text, *string == '\n' ? "\\n" : "\\t");
-        else
-            text_printf(text, glyph.length == 1 ? "\\x%02" PRIx32 : "\\u%04" PRIx32, glyph.code);
-        string += glyph.length;
-    }
-}
 
 /* Valid until the table's next cell. */
 static const char *made_safe(struct table *table, const char *text)

@@ -11,10 +11,6 @@
 
 enum table_format { TABLE_ALIGNED, TABLE_CSV, TABLE_JSON };
 
-/* Appends `string` with control characters, direction overrides and bytes that are not UTF-8
- * spelled out (\n, \x1b), so that it cannot act on a terminal. */
-void terminal_append_safe(struct text *text, const char *string);
-
 struct table;
 
 /* An aligned table is made to fit `width`, unless that is 0: long text wraps within its

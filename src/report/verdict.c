@@ -1,6 +1,6 @@
 #include "report/verdict.h"
 
-#include "report/table.h"
+#include "base/terminal.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * a failure is known here by its case and its status, whatever the plan. */
 #include "report/bisection.h"
 
-#include "report/table.h"
+#include "base/terminal.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 #include "shrink/neighbours.h"
 
+#include "base/arithmetic.h"
 #include "shrink/axis.h"
 
 #include <string.h>
@@ -88,11 +89,6 @@ static void offer(struct detours *detours, const struct conv_case *original, con
         wanted = !case_equal(conv, &detours->items[i].conv);
     if (wanted)
         detours->items[detours->count++] = (struct detour){advice, *conv};
-}
-
-static int64_t round_up(int64_t value, int64_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
 }
 
 static void offer_other_sizes(struct detours *detours, const struct conv_case *conv,

@@ -93,26 +93,3 @@ bool store_read_finding(struct store *store, int64_t id, struct finding *finding
                   store->path, id);
     return false;
 }
-
-bool store_read_failures(struct store *store, int64_t finding, struct failure *failures,
-                         size_t capacity, size_t *count, struct error *error)
-{
-    sqlite3_stmt *row = sql_query(
-        store,
-        "SELECT c.case_text, t.plan, t.reach, t.build, t.device, count(r.failed), sum(r.failed)"
-        " FROM (SELECT * FROM _trials WHERE finding = ?1 ORDER BY case_id LIMIT ?2) t"
-        " JOIN _cases c ON c.id = t.case_id"
-        " LEFT JOIN _rerun r ON r.finding = ?1 AND r.case_text = c.case_text AND r.plan = t.plan"
-        " GROUP BY t.case_id, t.plan, t.device ORDER BY t.case_id, t.plan, t.device",
-        SQL_INT(finding), SQL_INT(capacity));
-    for (*count = 0; sql_row(store, row); ++*count) {
-        failures[*count] = (struct failure){
-            .conv = sql_case(store, row, 0),
-            .plan = read_plan(store, row, 1),
-            .device = sqlite3_column_int(row, 4),
-            .reruns = sqlite3_column_int(row, 5),
-            .reruns_failed = sqlite3_column_int(row, 6),
-        };
-    }
-    return sql_check(store, error);
-}

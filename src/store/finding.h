@@ -54,16 +54,3 @@ bool store_read_findings(struct store *store, int64_t run, finding_list *finding
 /* An id that does not exist is ERROR_INPUT. */
 bool store_read_finding(struct store *store, int64_t id, struct finding *finding,
                         struct error *error);
-
-/* A failing trial, and what recorder_add_rerun was told of its case and plan. */
-struct failure {
-    struct conv_case conv;
-    struct plan plan;
-    int device;
-    int reruns;
-    int reruns_failed;
-};
-
-/* Fills `failures` with those of the finding's earliest cases, at most `capacity`. */
-bool store_read_failures(struct store *store, int64_t finding, struct failure *failures,
-                         size_t capacity, size_t *count, struct error *error);

@@ -197,6 +197,7 @@ void run_free(struct run *run)
 void run_describe_missing(const struct run *run, struct text *text)
 {
     const int *shards = run->missing_shards.items;
+    text_printf(text, "shard%s ", PLURAL(run->missing_shards.count));
     for (size_t first = 0, last; first < run->missing_shards.count; first = last + 1) {
         last = first;
         while (last + 1 < run->missing_shards.count && shards[last + 1] == shards[last] + 1)
@@ -207,6 +208,7 @@ void run_describe_missing(const struct run *run, struct text *text)
         if (last > first)
             text_printf(text, "..%d", shards[last]);
     }
+    text_printf(text, " of %d", run->shard_count);
 }
 
 bool store_read_counts(struct store *store, int64_t run, struct run_counts *counts,

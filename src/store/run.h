@@ -71,7 +71,7 @@ struct store *store_open_run(const char *reference, const char *default_path, st
 bool store_read_run(struct store *store, int64_t id, struct run *run, struct error *error);
 void run_free(struct run *run);
 
-/* Appends the missing shards as "1, 4..7". */
+/* Appends the missing shards as "shards 1, 4..7 of 8". */
 void run_describe_missing(const struct run *run, struct text *text);
 
 struct run_counts {

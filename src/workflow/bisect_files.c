@@ -1,7 +1,7 @@
 /* The folder that `bisect -o` writes. */
 #include "workflow/bisect_hunt.h"
 
-#include "report/table.h"
+#include "base/terminal.h"
 #include "workflow/output_file.h"
 
 #include <errno.h>

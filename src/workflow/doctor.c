@@ -1,6 +1,6 @@
 #include "workflow/doctor.h"
 
-#include "report/table.h"
+#include "base/terminal.h"
 #include "spec/space.h"
 
 #include <stdio.h>

@@ -383,11 +383,7 @@ STORE_TEST(the_strongest_confirmation_stays_and_reruns_are_private)
     trial.status = STATUS_PASS;
     assert_true(recorder_add_rerun(f->recorder, id, &large.job, 1, &trial, &f->error));
     expect_rows(f, "SELECT count(*), (SELECT sum(trials) FROM counts) FROM results", "2|2;");
-    struct failure failures[3];
-    size_t count;
-    assert_true(store_read_failures(f->store, id, failures, 3, &count, &f->error));
-    assert_true(count == 2 && failures[0].reruns == 2 && failures[0].reruns_failed == 1);
-    assert_true(failures[1].conv.c == 1 && failures[1].reruns == 0);
+    expect_rows(f, "SELECT count(*), sum(failed) FROM _rerun", "2|1;");
 }
 
 STORE_TEST(a_run_resumes_with_what_it_saved_and_only_once)

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/memory.h"
+#include "base/terminal.h"
 #include "report/table.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "report/glyph.h"
+#include "base/glyph.h"
 
 #include <wchar.h>
 
