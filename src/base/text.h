@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define DIGITS "0123456789" /* for strspn */
+
 /* All zeros is the empty string. */
 struct text {
     char *data;

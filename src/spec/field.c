@@ -1,6 +1,7 @@
 #include "spec/field.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "spec/plan.h"
 #include "spec/trial.h"
 
@@ -50,7 +51,7 @@ static bool is_knob(const char *name)
 {
     if (*name != 'k' && *name != 'K')
         return false;
-    size_t digits = strspn(name + 1, "0123456789");
+    size_t digits = strspn(name + 1, DIGITS);
     return digits >= 1 && digits <= 3 && !name[1 + digits];
 }
 

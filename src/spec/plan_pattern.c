@@ -18,7 +18,7 @@ bool plan_pattern_recognise(const char *word, struct nearest *nearest)
         size_t length = strlen(numbered_families[i]);
         const char *number = family.name + length;
         if (strncasecmp(family.name, numbered_families[i], length) == 0 && *number &&
-            !number[strspn(number, "0123456789")])
+            !number[strspn(number, DIGITS)])
             return true;
     }
     for (size_t i = 0; i < COUNT_OF(named_families); i++) {

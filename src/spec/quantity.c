@@ -9,8 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define DIGITS "0123456789"
-
 /* Amounts are long doubles, which hold every int64_t exactly. */
 struct unit {
     const char *spellings; /* each with a space on either side */

@@ -13,8 +13,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define DIGITS "0123456789"
-
 /* The span of versions that `9`, `9.14`, `9.14.0`, a wheel's `9.14.0.64` or `91400` names. */
 static bool parse_version(const char *text, struct range *range, struct error *error)
 {

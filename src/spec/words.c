@@ -1,5 +1,7 @@
 #include "spec/words.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -28,11 +30,11 @@ static const char *find_lookalike(const char *at, bool follows_ascii, size_t *le
 }
 
 /* Text that passed through `grep --color` or the like. Returns 0 if no colour starts here. */
-static size_t colour_length(const char *at)
+static size_t color_length(const char *at)
 {
     if (at[0] != '\x1b' || at[1] != '[')
         return 0;
-    size_t length = 2 + strspn(at + 2, "0123456789;");
+    size_t length = 2 + strspn(at + 2, DIGITS ";");
     return at[length] == 'm' || at[length] == 'K' ? length + 1 : 0;
 }
 
@@ -40,10 +42,10 @@ void words_tidy(char *line)
 {
     char *end = line;
     for (const char *at = line; *at && *at != '#';) {
-        size_t colour = colour_length(at);
-        size_t length = MAX(colour, 1);
+        size_t color = color_length(at);
+        size_t length = MAX(color, 1);
         const char *meant = NULL;
-        if (colour)
+        if (color)
             meant = "";
         else if (!isascii(*at))
             meant = find_lookalike(at, end == line || isascii(end[-1]), &length);
