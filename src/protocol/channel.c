@@ -1,7 +1,6 @@
 #include "protocol/channel.h"
 
 #include "base/arithmetic.h"
-
 #include "base/memory.h"
 
 #include <errno.h>
