@@ -23,12 +23,16 @@ struct glyph glyph_read(const char *string)
     return (struct glyph){code, length, true};
 }
 
-bool glyph_is_control(struct glyph glyph)
+static bool is_control(uint32_t code)
 {
-    uint32_t code = glyph.code;
     return code < 0x20 || (code >= 0x7f && code < 0xa0) ||
            (code >= 0x2028 && code <= 0x202e) || /* line separators and direction overrides */
            (code >= 0x2066 && code <= 0x2069);   /* direction isolates */
+}
+
+bool glyph_is_printable(struct glyph glyph)
+{
+    return glyph.valid && !is_control(glyph.code);
 }
 
 size_t glyph_width(struct glyph glyph)

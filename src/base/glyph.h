@@ -14,8 +14,8 @@ struct glyph {
 /* The first character of a string that is not empty. */
 struct glyph glyph_read(const char *string);
 
-/* Whether a terminal would act on it instead of showing it. */
-bool glyph_is_control(struct glyph glyph);
+/* False if it is not valid, or a terminal would act on it instead of showing it. */
+bool glyph_is_printable(struct glyph glyph);
 
 /* How many columns of a terminal it takes, in the thread's locale; 1 if that does not know. */
 size_t glyph_width(struct glyph glyph);

@@ -38,12 +38,11 @@ void terminal_note(const char *format, ...)
     text_vprintf(&line, format, arguments);
     va_end(arguments);
 
-    unsigned char *bytes = (unsigned char *)line.data;
-    for (size_t i = 0; i < line.length; i++) {
-        if (bytes[i] == 0xc2 && bytes[i + 1] >= 0x80 && bytes[i + 1] < 0xa0) /* C1, in UTF-8 */
-            bytes[i] = bytes[i + 1] = '?';
-        else if (bytes[i] < ' ' || bytes[i] == 0x7f)
-            bytes[i] = bytes[i] == '\t' || bytes[i] == '\n' ? ' ' : '?';
+    for (char *at = line.data; *at;) {
+        struct glyph glyph = glyph_read(at);
+        if (!glyph_is_printable(glyph))
+            memset(at, *at == '\t' || *at == '\n' ? ' ' : '?', glyph.length);
+        at += glyph.length;
     }
     fprintf(stderr, "%s\n", line.data);
     text_free(&line);
@@ -53,7 +52,7 @@ void terminal_append_safe(struct text *text, const char *string)
 {
     while (*string) {
         struct glyph glyph = glyph_read(string);
-        if (glyph.valid && !glyph_is_control(glyph))
+        if (glyph_is_printable(glyph))
             text_append_bytes(text, string, glyph.length);
         else if (*string == '\n' || *string == '\t')
             text_append(text, *string == '\n' ? "\\n" : "\\t");

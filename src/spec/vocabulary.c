@@ -1,5 +1,6 @@
 #include "spec/vocabulary.h"
 
+#include "base/glyph.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -111,35 +112,17 @@ bool nearest_is_close(const struct nearest *nearest)
     return nearest->best && nearest->distance <= MIN(length / 2, 3);
 }
 
-/* The length of the printable UTF-8 character at `bytes`, or 0. */
-static size_t printable_length(const unsigned char *bytes)
-{
-    if (bytes[0] < 0x80)
-        return bytes[0] >= 0x20 && bytes[0] != 0x7f;
-    bool is_c1_control = bytes[0] == 0xc2 && bytes[1] < 0xa0;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || is_c1_control)
-        return 0;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    unsigned code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    static const unsigned least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    bool is_surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 struct excerpt excerpt_of(const char *word)
 {
     struct excerpt excerpt = {0};
     size_t used = 0;
     while (*word && used < sizeof excerpt.text - sizeof "1234...") {
-        size_t length = printable_length((const unsigned char *)word);
-        memcpy(excerpt.text + used, length ? word : "?", MAX(length, 1));
-        used += MAX(length, 1);
-        word += MAX(length, 1);
+        struct glyph glyph = glyph_read(word);
+        bool is_shown = glyph_is_printable(glyph);
+        size_t length = is_shown ? glyph.length : 1;
+        memcpy(excerpt.text + used, is_shown ? word : "?", length);
+        used += length;
+        word += glyph.length;
     }
     if (*word)
         memcpy(excerpt.text + used, "...", sizeof "...");

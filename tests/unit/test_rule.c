@@ -179,6 +179,7 @@ TEST(a_mistake_is_named)
         {"n.any=2", "no dimensions"},
         {"eng9 eng10", "given twice"},
         {"k2=1 k2=2", "given twice"},
+        {"n=1\u2028\xff", "n=1??: "}, /* a line separator, and what is not UTF-8 */
         {"kn=1", "unknown key 'kn'"},
         {"n=..9/2", "needs a start"},
         {"cudnn=9.x", "not a version"},
