@@ -94,7 +94,12 @@ void stream_close(struct stream *stream)
 
 bool stream_ended(const struct stream *stream)
 {
-    switch (stream->source->tier->generator) {
+    const struct tier *tier = stream->source->tier;
+    /* The host target compiles nothing, so such a case would be counted and never judged. */
+    if (stream->source->for_host && source_is_endless(stream->source) &&
+        !tier->builds[BUILD_PRECOMPILED])
+        return true;
+    switch (tier->generator) {
     case GENERATOR_LINES:
         return stream->turn == stream->live.count;
     case GENERATOR_COVERING:
