@@ -149,8 +149,8 @@ static bool save(struct import_report *report, bool heard, int status, const cha
                             : "cuDNN logged nothing, so the program never used it, or ran it "
                               "elsewhere (in a container, say) or changed CUDNN_LOGDEST_DBG");
     else if (ok)
-        terminal_note("wrote %s case%s to %s%s", label_count((int64_t)count).text,
-                      count == 1 ? "" : "s", path, status ? ", the suspects first" : "");
+        terminal_note("wrote %s case%s to %s%s", label_count((int64_t)count).text, PLURAL(count),
+                      path, status ? ", the suspects first" : "");
     else /* the run may have taken hours */
         fputs(corpus.data, stderr);
     text_free(&corpus);
