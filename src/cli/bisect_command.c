@@ -1,5 +1,7 @@
+#include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/shared_options.h"
+#include "report/advice.h"
 #include "workflow/bisect.h"
 #include "workflow/lab.h"
 
@@ -21,7 +23,8 @@ static const struct option_spec bisect_specs[] = {
     {"output", 'o', .type = OPTION_STRING, .value_name = "DIR",
      .help = "write report.md, repro.c, repro.py and errata.json there"},
     {"for", .type = OPTION_DURATION, .value_name = "DURATION", .min = 0.001,
-     .help = "probe for no longer; also how long a scan may take, which is otherwise 60s"},
+     .help =
+         "start no probe after this long; also how long a scan may take, which is otherwise 60s"},
     {"max-hangs", .type = OPTION_INTEGER, .value_name = "N", .fallback = "6", .min = 1, .max = 1000,
      .help = "stop after this many hangs, since each stalls the GPU"},
     {"max-crashes", .type = OPTION_INTEGER, .value_name = "N", .fallback = "30", .min = 1,
@@ -109,6 +112,21 @@ static bool read_goal(const struct arguments *arguments, struct request *request
                 : !across || read_versions(across, request, error);
 }
 
+/* They are not taken over, since a database must not choose which library is loaded. */
+static void recall_options(struct store *store, int64_t run_id)
+{
+    struct run run;
+    struct error ignored;
+    if (!store_read_run(store, run_id, &run, &ignored))
+        return;
+    struct text flags = {0};
+    advice_append_options(&flags, &run);
+    if (flags.length > 0)
+        terminal_note("to repeat the setting of run %s, add%s", run.name, text_string(&flags));
+    text_free(&flags);
+    run_free(&run);
+}
+
 static bool read_finding(int64_t id, struct request *request, struct error *error)
 {
     struct bisect_options *options = &request->options;
@@ -116,6 +134,9 @@ static bool read_finding(int64_t id, struct request *request, struct error *erro
     struct store *store = store_open(
         options->rig.database ? options->rig.database : STORE_DEFAULT_PATH, STORE_READ, error);
     bool found = store && store_read_finding(store, id, &request->finding, error);
+    if (found && options->rig.pool.target == TARGET_CUDNN && !options->rig.cudnn &&
+        options->goal != GOAL_VERSION)
+        recall_options(store, finding->run);
     store_close(store);
     if (!found)
         return false;

@@ -50,6 +50,8 @@ static void describe_outcome(const struct bisection *bisection, struct text *tex
     case GOAL_SMALLEST:
         if (case_equal(from, to))
             text_append(text, "The case is unchanged.");
+        else if (case_shape(from, TENSOR_X).elements == case_shape(to, TENSOR_X).elements)
+            text_append(text, "Simplified, with as many input elements as before.");
         else
             text_printf(text, "Shrunk from %s input elements to %s.",
                         label_count(case_shape(from, TENSOR_X).elements).text,

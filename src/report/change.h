@@ -47,8 +47,9 @@ struct change {
     const struct recorded_trial *trials[SIDE_COUNT];
     const enum build *build; /* of that job; NULL if it is the whole case */
 
-    const char *note; /* a phrase that holds no numbers of one case; or NULL */
-    bool incomplete;  /* because of this, the case does not count as compared */
+    const char *note;   /* a phrase that holds no numbers of one case; or NULL */
+    bool incomplete;    /* because of this, the case does not count as compared */
+    bool lacks_default; /* neither run ran the default plan, so the case is counted apart */
 };
 
 /* The trial on its kind's side, or else the other; NULL if it has none. */

@@ -193,10 +193,33 @@ static void report_left_out(const struct matchup *matchup, enum side side)
     }
 }
 
+/* Whether the run would have met a precompiled default plan and met none, and did not look for one
+ * among the runtime-compiled plans. */
+static bool missed_default(const struct matchup *matchup, enum side side)
+{
+    const struct case_part *part = matchup->parts[side];
+    for (size_t i = 0; i < part->trial_count; i++)
+        if (part->trials[i].plan.reach == REACH_DEFAULT)
+            return false;
+    unsigned reaches[BUILD_COUNT] = {0};
+    for (size_t i = 0; i < part->job_count; i++)
+        reaches[part->jobs[i].build] |= whole_reaches(&part->jobs[i], matchup->conv);
+    return part->judged &&
+           (reaches[BUILD_PRECOMPILED] & ~reaches[BUILD_RUNTIME] & 1U << REACH_DEFAULT);
+}
+
 void compare_coverage(const struct matchup *matchup)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         report_lone_jobs(matchup, side);
         report_left_out(matchup, side);
     }
+    static const enum build runtime = BUILD_RUNTIME;
+    if (missed_default(matchup, SIDE_OLD) && missed_default(matchup, SIDE_NEW))
+        matchup_report(
+            matchup,
+            &(struct change){.kind = CHANGE_NOT_COMPARED,
+                             .build = &runtime,
+                             .note = "the default plan is not precompiled, and neither run ran it",
+                             .lacks_default = true});
 }

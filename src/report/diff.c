@@ -160,6 +160,12 @@ static void count_case(const struct diff *diff, struct diff_tally *tally)
     tally->last_case = diff->serial;
 }
 
+static bool is_old_hazard(const struct change *change)
+{
+    const struct recorded_trial *old = change->trials[SIDE_OLD];
+    return old && old->reason && strcmp(old->reason, REASON_HAZARD) == 0;
+}
+
 static void add_change(const struct change *change, void *context)
 {
     struct diff *diff = context;
@@ -183,8 +189,10 @@ static void add_change(const struct change *change, void *context)
         count_case(diff, key.expected ? &diff->expected : &diff->regressed);
     if (change->kind == CHANGE_FAILING_NOT_COMPARED && !key.expected)
         count_case(diff, &diff->unexplained);
-    diff->incomplete = diff->incomplete || change->incomplete;
-    diff->changed = true;
+    diff->marks.changed = true;
+    diff->marks.lacks_default |= change->lacks_default;
+    diff->marks.old_hazard |= change->incomplete && is_old_hazard(change);
+    diff->marks.other_gap |= change->incomplete && !is_old_hazard(change);
 }
 
 void diff_begin(struct diff *diff, const struct run *old, const struct run *new,
@@ -241,12 +249,16 @@ void diff_add_case(struct diff *diff, const struct conv_case *conv,
 {
     diff->conv = conv;
     diff->serial++;
-    diff->incomplete = diff->changed = false;
+    diff->marks = (struct case_marks){0};
     compare_case(&diff->comparer, conv, records);
     bool in_old = records[SIDE_OLD].part_count > 0 || records[SIDE_OLD].pending;
-    if (diff->changed || has_trial_in_scope(diff, records)) {
+    bool incomplete = diff->marks.old_hazard || diff->marks.other_gap;
+    if (diff->marks.lacks_default && !incomplete) {
+        diff->without_default++;
+    } else if (diff->marks.changed || has_trial_in_scope(diff, records)) {
+        diff->old_hazards += diff->marks.old_hazard && !diff->marks.other_gap;
         diff->old_cases += in_old;
-        diff->compared += in_old && !diff->incomplete;
+        diff->compared += in_old && !incomplete;
         diff->only_new += !in_old;
     }
     diff->conv = NULL;
@@ -284,6 +296,29 @@ static double compared_percent(const struct diff *diff)
     return (double)tenths / 10;
 }
 
+/* Appends why too little was compared, and what to do about it. */
+static void explain_shortfall(const struct diff *diff, struct text *text)
+{
+    int64_t within_reach = diff->old_cases - diff->old_hazards;
+    if (diff->old_hazards > 0 && diff->compared > 0 &&
+        (double)diff->compared * 100 >=
+            diff->options->min_compared_percent * (double)within_reach) {
+        text_printf(text,
+                    ", because OLD skipped %s as known to hang its cuDNN (--min-compared %g judges "
+                    "the rest)",
+                    label_cases(diff->old_hazards).text, compared_percent(diff));
+        return;
+    }
+    const struct diff_group *commonest = NULL;
+    for (size_t i = 0; i < diff->groups.count; i++) {
+        const struct diff_group *group = &diff->groups.items[i];
+        if (group->key.incomplete && (!commonest || group->tally.cases > commonest->tally.cases))
+            commonest = group;
+    }
+    if (commonest)
+        text_printf(text, ", most often because of \"%s\"", commonest->key.note);
+}
+
 /* Appends why there can be no verdict, if so. */
 static void explain_doubt(const struct diff *diff, struct text *text)
 {
@@ -296,16 +331,22 @@ static void explain_doubt(const struct diff *diff, struct text *text)
     }
     const char *separator = text->length ? "; " : "";
     double needed = diff->options->min_compared_percent;
-    if (diff->old_cases == 0)
-        text_printf(text, "%sOLD judged no case%s", separator,
+    if (diff->old_cases == 0) {
+        text_printf(text, "%sOLD judged %s case%s", separator,
+                    diff->without_default > 0 ? "the default plan of no" : "no",
                     diff->options->where.text ? " that matches --where" : "");
-    else if (diff->compared == 0)
+        return;
+    }
+    if (diff->compared > 0 && (double)diff->compared * 100 >= needed * (double)diff->old_cases)
+        return;
+    if (diff->compared == 0)
         text_printf(text, "%sno case of OLD's %s was compared in full", separator,
                     label_count(diff->old_cases).text);
-    else if ((double)diff->compared * 100 < needed * (double)diff->old_cases)
+    else
         text_printf(text, "%sonly %s of OLD's %s compared (%g%%, and %g%% are needed)", separator,
                     label_count(diff->compared).text, label_cases(diff->old_cases).text,
                     compared_percent(diff), needed);
+    explain_shortfall(diff, text);
 }
 
 static enum reach worst_regression(const struct diff *diff)
@@ -329,6 +370,9 @@ static void decide(struct diff *diff)
         text_printf(text, "%s compared", label_cases(diff->compared).text);
         if (diff->compared < diff->old_cases)
             text_printf(text, ", %s not", label_count(diff->old_cases - diff->compared).text);
+        if (diff->without_default > 0)
+            text_printf(text, ", %s more without the default plan",
+                        label_count(diff->without_default).text);
         if (diff->only_new > 0)
             text_printf(text, ", %s only in NEW", label_count(diff->only_new).text);
     }

@@ -66,6 +66,10 @@ struct diff {
     int64_t old_cases; /* within `where`; not those that no plan took in either run */
     int64_t compared;  /* how many of them */
     int64_t only_new;  /* cases that OLD lacks */
+    int64_t
+        without_default; /* compared but for a default plan that neither ran; not in old_cases */
+    int64_t
+        old_hazards; /* of old_cases, those that only a hazard in OLD kept from being compared */
     struct diff_tally regressed;
     struct diff_tally expected;    /* regressed, but excused */
     struct diff_tally unexplained; /* failing where OLD did not look, and not excused */
@@ -81,7 +85,10 @@ struct diff {
     struct interner keys;
     const struct conv_case *conv;
     int64_t serial;
-    bool changed, incomplete; /* of the current case */
+    struct case_marks {
+        bool changed, lacks_default;
+        bool old_hazard, other_gap; /* why it does not count as compared */
+    } marks;                        /* of the current case */
 };
 
 /* The runs and the options must outlive the diff, which must not be moved. */

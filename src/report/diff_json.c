@@ -115,9 +115,10 @@ static json_t *describe_gate(const struct diff_options *options)
 void diff_write_json(const struct diff *diff, FILE *stream)
 {
     json_t *root =
-        json_pack("{s:s, s:s, s:{s:I, s:I, s:I, s:I}}", "verdict", verdict_name(diff->verdict),
+        json_pack("{s:s, s:s, s:{s:I, s:I, s:I, s:I, s:I}}", "verdict", verdict_name(diff->verdict),
                   "summary", text_string(&diff->summary), "cases", "old",
-                  (json_int_t)diff->old_cases, "compared", (json_int_t)diff->compared, "regressed",
+                  (json_int_t)diff->old_cases, "compared", (json_int_t)diff->compared,
+                  "without_default", (json_int_t)diff->without_default, "regressed",
                   (json_int_t)diff->regressed.cases, "expected", (json_int_t)diff->expected.cases);
     add_runs(root, diff);
     json_object_set_new(root, "gate", describe_gate(diff->options));

@@ -19,6 +19,9 @@ GETTER(n, conv->n)
 GETTER(c, conv->c)
 GETTER(k, conv->k)
 GETTER(groups, conv->groups)
+GETTER(group_c, conv->c / conv->groups)
+GETTER(group_k, conv->k / conv->groups)
+GETTER(symmetry, case_is_asymmetric(conv))
 GETTER(in, largest_of(conv->in, conv->rank))
 GETTER(filter, largest_of(conv->filter, conv->rank))
 GETTER(pad, MAX(largest_of(conv->pad_before, conv->rank), largest_of(conv->pad_after, conv->rank)))
@@ -26,6 +29,11 @@ GETTER(stride, largest_of(conv->stride, conv->rank))
 GETTER(dilation, largest_of(conv->dilation, conv->rank))
 GETTER(align, conv->align)
 GETTER(data, conv->data)
+
+static const char *symmetry_name(unsigned asymmetric)
+{
+    return asymmetric ? "asymmetric" : "symmetric";
+}
 
 /* A key with a size for each dimension goes by its largest. */
 static const struct facet {
@@ -41,9 +49,12 @@ static const struct facet {
     {"c", get_c, NULL, {1, 2, 4, 16, 64, 256, 4096, 65536}},
     {"k", get_k, NULL, {1, 2, 4, 16, 64, 256, 4096, 65536}},
     {"groups", get_groups, NULL, {1, 2, 3, 4, 8, 32}},
+    {"group_c", get_group_c, NULL, {1, 2, 4, 5, 8, 32}},
+    {"group_k", get_group_k, NULL, {1, 2, 4, 5, 8, 32}},
     {"in", get_in, NULL, {1, 2, 4, 16, 64, 256, 4096, 65536}},
     {"filter", get_filter, NULL, {1, 2, 3, 4, 6, 8}},
     {"pad", get_pad, NULL, {0, 1, 2, 4}},
+    {"symmetry", get_symmetry, symmetry_name, {0}},
     {"stride", get_stride, NULL, {1, 2, 3, 4}},
     {"dilation", get_dilation, NULL, {1, 2, 3}},
     {"align", get_align, NULL, {2, 16, 256}},
@@ -53,6 +64,11 @@ static const struct facet {
 const char *facet_name(int facet)
 {
     return facets[facet].name;
+}
+
+bool facet_is_ordered(int facet)
+{
+    return !facets[facet].value_name;
 }
 
 int facet_bin(int facet, const struct conv_case *conv)

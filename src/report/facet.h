@@ -4,9 +4,10 @@
 #include "base/text.h"
 #include "spec/case.h"
 
-enum { FACET_COUNT = 14, FACET_BINS_MAX = 8 };
+enum { FACET_COUNT = 17, FACET_BINS_MAX = 8 };
 
 const char *facet_name(int facet);
+bool facet_is_ordered(int facet); /* its bins are ranges of numbers */
 int facet_bin(int facet, const struct conv_case *conv);
 
 /* The bins from `first` to `last`, such as "f16", "4..15" or "64..". */

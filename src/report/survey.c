@@ -130,10 +130,14 @@ const struct spread *survey_find(const struct survey *survey, int64_t finding)
 
 bool spread_is_confined(const struct spread *failing, const struct spread *tried, int facet)
 {
-    int64_t within = 0, occupied = 0, bins = 0;
+    int64_t within = 0, occupied = 0, bins = 0, failures = 0;
     for (int bin = 0; bin < FACET_BINS_MAX; bin++) {
         bins += tried->bins[facet][bin] > 0;
-        if (failing->bins[facet][bin] > 0) {
+        failures += failing->bins[facet][bin];
+        /* Failures come in clusters of neighbours, so a hole between two sizes is no evidence. */
+        bool between = facet_is_ordered(facet) && failures > 0 && failures < failing->cases &&
+                       tried->bins[facet][bin] > 0;
+        if (failing->bins[facet][bin] > 0 || between) {
             within += tried->bins[facet][bin];
             occupied++;
         }

@@ -72,9 +72,13 @@ static void describe_failure(const struct verdict *verdict, size_t failures, siz
     };
     const struct sighting *worst = &verdict->seen->items[0];
     bool alone = verdict->confirmation != CONFIRMATION_COMPANY;
-    text_printf(text, "%s %s: %zu of %zu trials fail%s.\n",
-                verdict->environment.target == TARGET_HOST ? "the host target" : "cuDNN",
-                alone ? "is at fault" : "may be at fault", failures, judged,
+    if (verdict->injected)
+        text_append(text, "--inject was used, so this says nothing of cuDNN");
+    else
+        text_printf(text, "%s %s at fault",
+                    verdict->environment.target == TARGET_HOST ? "the host target" : "cuDNN",
+                    alone ? "is" : "may be");
+    text_printf(text, ": %zu of %zu trials fail%s.\n", failures, judged,
                 worst->expected ? ", all as --expect says" : "");
     if (worst->trial.status == STATUS_NOPLAN)
         text_printf(text, "No plan that a framework would try accepts op=%s.\n",
@@ -197,6 +201,8 @@ void verdict_describe(const struct verdict *verdict, struct text *text)
             text, "%sall %zu trials pass.\n",
             names_error(verdict->report) ? "the reported error does not reproduce as it is: " : "",
             judged);
+    if (failures == 0 && judged > 0 && verdict->environment.target == TARGET_HOST)
+        text_append(text, "They ran on the CPU, so this says nothing of cuDNN.\n");
     if (left_out > 0)
         text_printf(text, "%zu trials were skipped or out of memory, and prove nothing.\n",
                     left_out);

@@ -41,6 +41,7 @@ struct verdict {
     const sighting_list *seen;          /* in the order of sighting_compare */
     enum confirmation confirmation;     /* of the first, if it is a failure */
     struct memory_diagnosis memory;
+    bool injected;
     bool complete;     /* every trial ran */
     const char *flags; /* for the commands that it suggests, each after a space */
 };

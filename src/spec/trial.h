@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The detail of a trial that corpus/hazards kept from running. */
+#define REASON_HAZARD "hazard: known to hang a GPU"
+
 /* From STATUS_HANG on they are failures; where several apply, the first names the trial. */
 enum status {
     STATUS_PASS,

@@ -40,7 +40,7 @@ const char *filter_skips(struct filter *filter, const struct subject *subject)
 {
     /* When in doubt, a hazard is not run. */
     if (rule_list_match(&filter->hazards, subject) != MATCH_NO)
-        return "hazard: known to hang a GPU";
+        return REASON_HAZARD;
     if (rule_list_match(&filter->skip, subject) == MATCH_YES)
         return "--skip";
     return filter_quarantines(filter, subject) ? "quarantined" : NULL;

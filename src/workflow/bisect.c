@@ -250,6 +250,7 @@ static int hunt_down(struct hunt *hunt, struct error *error)
         .setting = {*rig_environment(&hunt->lab.rig, DEVICE_ANY), 1, pool->free_mib,
                     pool->max_time_us, pool->max_workspace},
     };
+    lab_warn_if_slow(&hunt->lab, hunt->cases);
     int status = options->goal == GOAL_VERSION  ? compare_versions(hunt, error)
                  : options->goal == GOAL_GROWTH ? grow(hunt, error)
                                                 : shrink(hunt, error);

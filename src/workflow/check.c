@@ -17,6 +17,7 @@ static void survey_everything(struct lab *lab, const struct check_options *optio
         large += !lab_is_quick(lab, &cases->cases.items[i].conv);
     if (cases->cases.count > OP_COUNT)
         terminal_note("running %zu cases under every plan", cases->cases.count);
+    lab_warn_if_slow(lab, cases);
     if (large > 0 && !options->time_all)
         terminal_note("large cases are timed only with --time");
     lab_survey_all(
@@ -97,7 +98,8 @@ static int judge(struct lab *lab, const struct check_options *options,
 {
     sighting_list seen = {0};
     struct verdict verdict = {.environment = *rig_environment(&lab->rig, DEVICE_ANY),
-                              .seen = &seen};
+                              .seen = &seen,
+                              .injected = options->rig.injections.count > 0};
     survey_everything(lab, options, cases, &seen);
     verdict.complete = lab->stop == POOL_DONE;
     for (size_t i = 0; i < cases->cases.count; i++) {

@@ -1,5 +1,7 @@
 #include "workflow/lab.h"
 
+#include "base/terminal.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,6 +96,17 @@ bool lab_is_quick(const struct lab *lab, const struct conv_case *conv)
 {
     double work = case_work(conv) + 50 * (double)case_tensor_bytes(conv);
     return work <= quick_work[lab->rig.options.pool.target];
+}
+
+void lab_warn_if_slow(const struct lab *lab, const struct input_cases *cases)
+{
+    static const double host_work_a_minute = 1e9; /* under both plans and both kinds of data */
+    double work = 0;
+    for (size_t i = 0; i < cases->cases.count; i++)
+        work += case_work(&cases->cases.items[i].conv);
+    if (lab->rig.options.pool.target == TARGET_HOST && work > host_work_a_minute / 2)
+        terminal_note("this will take the CPU minutes; to try it in seconds, make it smaller with "
+                      "words such as c=8 k=8 groups=1");
 }
 
 void lab_survey(struct lab *lab, struct survey survey, sighting_list *seen)

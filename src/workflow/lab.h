@@ -44,6 +44,9 @@ void lab_run(struct lab *lab, const struct job *jobs, size_t count, int device,
 /* Whether the case is so small that executing its plans a few more times costs nothing. */
 bool lab_is_quick(const struct lab *lab, const struct conv_case *conv);
 
+/* Warns if the host target will need minutes, as it does for most real layers. */
+void lab_warn_if_slow(const struct lab *lab, const struct input_cases *cases);
+
 /* Which part of every plan on every case to run. */
 struct survey {
     const struct input_cases *cases;

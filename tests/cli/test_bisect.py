@@ -204,6 +204,8 @@ def test_a_finding_is_a_start(bisect, convfuzz):
     assert words_of(bisect("--finding", finding, inject=[injection, "nan direct"]))["k"] == "3"
     assert "did not reproduce" in bisect("--finding", finding, status=1).stderr
     bisect("--finding", 999, status=2)
+    hint = convfuzz("bisect", "--finding", finding, "--devices", 63, status=None).stderr
+    assert f"add --target host --inject '{injection}'" in hint
 
 
 @pytest.mark.parametrize("injection", ["wrong gemm op=wgrad n=19,40..", "unsupported n=19.."])

@@ -55,6 +55,12 @@ def test_each_kind_of_failure_is_named(check, kind):
     assert rows(output)[0] == ["direct", "default", kind]
 
 
+def test_the_verdict_never_speaks_for_a_cudnn_that_was_not_tested(check):
+    injected = check(CASE, "--inject", "nan gemm", status=1).stdout
+    assert "says nothing of cuDNN" in injected and "at fault" not in injected
+    assert "says nothing of cuDNN" in check(CASE).stdout
+
+
 def test_an_exact_plan_runs_alone(check):
     output = check(CASE, "--plans", "plan=gemm").stdout
     assert [row[0] for row in rows(output)] == ["gemm"] and "all 2 trials" in output

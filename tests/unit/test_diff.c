@@ -20,7 +20,8 @@ enum { JOBS_MAX = 4, TRIALS_MAX = 12, PARTS_MAX = 3 };
  *   ...              a job that is pending
  *   P/RULE           one that selects
  *   eng9:default:nan a trial; engines from 70 up are runtime-compiled
- *   e= b= w= t= s=   its error, bound, workspace in MiB, time and spread */
+ *   e= b= w= t= s=   its error, bound, workspace in MiB, time and spread
+ *   h=1              it is a hazard */
 struct sketch {
     char words[1024];
     struct case_part parts[PARTS_MAX];
@@ -46,6 +47,7 @@ static void read_measure(struct recorded_trial *trial, const char *word)
     double value = strtod(word + 2, NULL);
     trial->compared = trial->compared || *word == 'e';
     trial->error = *word == 'e' ? value : trial->error;
+    trial->reason = *word == 'h' ? REASON_HAZARD : trial->reason;
     trial->bound = *word == 'b' ? value : trial->bound;
     trial->time_us = *word == 't' ? value : trial->time_us;
     trial->spread_us = *word == 's' ? value : trial->spread_us;
@@ -173,6 +175,44 @@ TEST(plain_failures_are_new_fixed_or_still_failing)
     EXPECT(UPGRADE, GOOD " eng5:explicit:wrong", GOOD " eng5:explicit:pass", "0 fixed/eng5");
     EXPECT(UPGRADE, GOOD " eng5:explicit:wrong", GOOD " eng5:explicit:wrong",
            "0 still_failing/eng5");
+}
+
+TEST(a_default_plan_that_neither_run_compiled_is_not_compared)
+{
+    const char *lacking = "P eng1:heuristic:pass",
+               *refused = "P heuristics:default:unsupported algo0:explicit:pass";
+    EXPECT(UPGRADE, lacking, lacking, "3 not_compared");
+    EXPECT(UPGRADE | PRUNED, lacking, lacking, "3 not_compared");
+    EXPECT(UPGRADE, refused, refused, "0");
+
+    struct bench *bench = bench_begin(UPGRADE);
+    bench_add(bench, CASE, GOOD, GOOD);
+    bench_add(bench, CASE " pad=1", lacking, lacking);
+    assert_true(bench->diff.compared == 1 && bench->diff.without_default == 1);
+    assert_string_equal(bench_end(bench).text, "0 not_compared");
+}
+
+static void expect_summary(const char *old, const char *new, const char *expected)
+{
+    struct bench *bench = bench_begin(UPGRADE);
+    bench_add(bench, CASE, GOOD, GOOD);
+    bench_add(bench, CASE " pad=1", GOOD, GOOD);
+    bench_add(bench, CASE " pad=2", old, new);
+    diff_finish(&bench->diff);
+    assert_string_equal(text_string(&bench->diff.summary), expected);
+    bench_end(bench);
+}
+
+TEST(a_shortfall_names_its_cause)
+{
+#define SHORTFALL "only 2 of OLD's 3 cases compared (66.6%, and 99% are needed), "
+    const char *hazard = "P R eng0:default:skipped h=1";
+    expect_summary(hazard, GOOD,
+                   SHORTFALL "because OLD skipped 1 case as known to hang its cuDNN "
+                             "(--min-compared 66.6 judges the rest)");
+    /* A candidate that hangs is not to be waved through. */
+    expect_summary(GOOD, hazard,
+                   SHORTFALL "most often because of \"skipped in NEW: " REASON_HAZARD "\"");
 }
 
 TEST(a_failure_that_moved_is_neither_fixed_nor_new)
@@ -469,6 +509,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_failures_are_new_fixed_or_still_failing),
+        cmocka_unit_test(a_default_plan_that_neither_run_compiled_is_not_compared),
+        cmocka_unit_test(a_shortfall_names_its_cause),
         cmocka_unit_test(a_failure_that_moved_is_neither_fixed_nor_new),
         cmocka_unit_test(what_cannot_have_moved_is_new),
         cmocka_unit_test(another_symptom_is_new_unless_it_is_milder),

@@ -60,7 +60,8 @@ TEST(facets_name_the_bins_that_hold_a_case)
         facet_describe(facet, facet_bin(facet, &conv), facet_bin(facet, &conv), &text);
     }
     assert_string_equal(text.data, " dtype=bf16 layout=nchw rank=3 n=65536.. c=4..15 k=2..3"
-                                   " groups=3 in=16..63 filter=1 pad=1 stride=4.. dilation=1"
+                                   " groups=3 group_c=5..7 group_k=1 in=16..63 filter=1 pad=1 "
+                                   "symmetry=asymmetric stride=4.. dilation=1"
                                    " align=2..15 data=exact");
     text_free(&text);
 }
