@@ -57,6 +57,7 @@ def without_a_gpu(command):
         extra += " --cases 4"
     if verb[1] == "bisect":
         extra += " --inject 'overrun n=1..'"
+        command = re.sub(r" in=\S+", lambda size: re.sub(r"\d\d+", "9", size[0]), command)
     command = re.sub(r' --(for|cudnn) ("[^"]*"|\S+)', "", command)
     return command.replace(verb[0], verb[0] + extra, 1)
 
