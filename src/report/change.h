@@ -49,6 +49,7 @@ struct change {
 
     const char *note;   /* a phrase that holds no numbers of one case; or NULL */
     bool incomplete;    /* because of this, the case does not count as compared */
+    bool old_hazard;    /* it is work that OLD, or both runs, left out as a hazard */
     bool lacks_default; /* neither run ran the default plan, so the case is counted apart */
 };
 

@@ -189,6 +189,8 @@ static void report_left_out(const struct matchup *matchup, enum side side)
                 nothing_judged || trial->plan.reach == REACH_DEFAULT || (side == SIDE_NEW && !both),
         };
         change.trials[side] = trial;
+        change.old_hazard = (side == SIDE_OLD || both) && trial->reason &&
+                            strcmp(trial->reason, REASON_HAZARD) == 0;
         matchup_report(matchup, &change);
     }
 }

@@ -160,12 +160,6 @@ static void count_case(const struct diff *diff, struct diff_tally *tally)
     tally->last_case = diff->serial;
 }
 
-static bool is_old_hazard(const struct change *change)
-{
-    const struct recorded_trial *old = change->trials[SIDE_OLD];
-    return old && old->reason && strcmp(old->reason, REASON_HAZARD) == 0;
-}
-
 static void add_change(const struct change *change, void *context)
 {
     struct diff *diff = context;
@@ -191,8 +185,8 @@ static void add_change(const struct change *change, void *context)
         count_case(diff, &diff->unexplained);
     diff->marks.changed = true;
     diff->marks.lacks_default |= change->lacks_default;
-    diff->marks.old_hazard |= change->incomplete && is_old_hazard(change);
-    diff->marks.other_gap |= change->incomplete && !is_old_hazard(change);
+    diff->marks.old_hazard |= change->incomplete && change->old_hazard;
+    diff->marks.other_gap |= change->incomplete && !change->old_hazard;
 }
 
 void diff_begin(struct diff *diff, const struct run *old, const struct run *new,

@@ -40,7 +40,13 @@ def test_identical_clean_runs_show_nothing(convfuzz):
     sweep(convfuzz, "new", options=["--like", "old"], space=[])
     result = diff(convfuzz, "old", "new", status=0)
     assert result["groups"] == []
-    assert result["cases"] == {"old": 48, "compared": 48, "regressed": 0, "expected": 0}
+    assert result["cases"] == {
+        "old": 48,
+        "compared": 48,
+        "without_default": 0,
+        "regressed": 0,
+        "expected": 0,
+    }
     table = convfuzz("diff", "old", "new").stdout
     assert table.splitlines()[0] == "NO REGRESSION: 48 cases compared"
 

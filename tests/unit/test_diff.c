@@ -207,9 +207,10 @@ TEST(a_shortfall_names_its_cause)
 {
 #define SHORTFALL "only 2 of OLD's 3 cases compared (66.6%, and 99% are needed), "
     const char *hazard = "P R eng0:default:skipped h=1";
-    expect_summary(hazard, GOOD,
-                   SHORTFALL "because OLD skipped 1 case as known to hang its cuDNN "
-                             "(--min-compared 66.6 judges the rest)");
+    const char *excused = SHORTFALL "because OLD skipped 1 case as known to hang its cuDNN "
+                                    "(--min-compared 66.6 judges the rest)";
+    expect_summary(hazard, GOOD, excused);
+    expect_summary(hazard, hazard, excused); /* a new driver, say */
     /* A candidate that hangs is not to be waved through. */
     expect_summary(GOOD, hazard,
                    SHORTFALL "most often because of \"skipped in NEW: " REASON_HAZARD "\"");
