@@ -165,14 +165,17 @@ static struct lane *open_spare(struct lane *lane)
     return lane->spare;
 }
 
-bool recognise_excuse(struct stage *stage, struct candidate *candidate, const struct tally *tally)
+bool recognise_suspects(const struct stage *stage, const struct candidate *candidate,
+                        const struct tally *tally)
 {
     struct numerics widest = candidate->numerics;
     widest.algorithm = ALGORITHM_WINOGRAD;
-    if (candidate->numerics.algorithm_known ||
-        magnitude_value(tally->sums.max_error) > stage_bound(stage, &widest).allowed)
-        return false;
+    return !candidate->numerics.algorithm_known &&
+           magnitude_value(tally->sums.max_error) <= stage_bound(stage, &widest).allowed;
+}
 
+bool recognise_excuse(struct stage *stage, struct candidate *candidate)
+{
     recognise_recall(stage->lane, stage->conv, candidate);
     struct lane *spare = candidate->numerics.algorithm_known ? NULL : open_spare(stage->lane);
     if (spare) {

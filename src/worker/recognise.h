@@ -9,6 +9,9 @@
 /* Applies what is already known about the candidate's family. */
 void recognise_recall(struct lane *lane, const struct conv_case *conv, struct candidate *candidate);
 
-/* Call it when a result missed its bound. True if the candidate turns out to be a
- * transform: its numerics have changed, and it must be checked again. */
-bool recognise_excuse(struct stage *stage, struct candidate *candidate, const struct tally *tally);
+/* Whether a result that missed its bound may come from a transform that has not been tried. */
+bool recognise_suspects(const struct stage *stage, const struct candidate *candidate,
+                        const struct tally *tally);
+
+/* Tries it. True if it is one: its numerics have changed, and it must be checked again. */
+bool recognise_excuse(struct stage *stage, struct candidate *candidate);

@@ -26,6 +26,7 @@ struct attempt {
     struct trial trial;
     int wanted; /* executions */
     uint64_t first_hash;
+    bool postponed;
 };
 
 struct step {
@@ -151,6 +152,20 @@ static void fold(struct attempt *attempt, struct trial *verdict, uint64_t hash)
     trial->extra_bytes = extra_bytes;
 }
 
+/* Recognising a plan needs memory, and what the driver takes meanwhile would ease the shortage
+ * for the plans behind it. So under --free-mem the next attempt goes to the back, once. */
+static bool postpone(struct execution *execution)
+{
+    struct attempt *first = &execution->attempts.items[execution->next], moved = *first;
+    if (!execution->task->lane->crew->setup.free_mib || moved.postponed)
+        return false;
+    size_t behind = execution->attempts.count - execution->next - 1;
+    memmove(first, first + 1, behind * sizeof *first);
+    moved.postponed = true;
+    first[behind] = moved;
+    return true;
+}
+
 /* Judges one step. False if the steps behind it must run again. */
 static bool judge(struct execution *execution, const struct step *step, const struct tally *tally)
 {
@@ -161,7 +176,8 @@ static bool judge(struct execution *execution, const struct step *step, const st
     if (verdict.status == STATUS_PASS || (strayed && verdict.status != STATUS_ERROR))
         stage_judge(&execution->stage, &attempt->candidate, tally, &verdict);
     if ((verdict.status == STATUS_WRONG || verdict.status == STATUS_IMPRECISE) &&
-        recognise_excuse(&execution->stage, &attempt->candidate, tally)) {
+        recognise_suspects(&execution->stage, &attempt->candidate, tally) &&
+        (postpone(execution) || recognise_excuse(&execution->stage, &attempt->candidate))) {
         stage_rebuild(&execution->stage); /* a step behind it may have strayed */
         return false;
     }
