@@ -23,7 +23,8 @@ const char *hunt_obstacle(const struct hunt *hunt)
         return "the hangs that --max-hangs allows are spent";
     if (hunt->crashes >= options->max_crashes)
         return "the crashes that --max-crashes allows are spent";
-    if (options->seconds > 0 && clock_seconds() - hunt->started > options->seconds)
+    bool has_result = hunt->failures.count > 0 || hunt->prober.seconds > 0;
+    if (has_result && options->seconds > 0 && clock_seconds() - hunt->started > options->seconds)
         return "the time that --for allows is spent";
     return NULL;
 }

@@ -214,6 +214,11 @@ def test_growth_finds_the_largest_safe_batch(bisect, injection):
     assert words_of(result)["n"] == "19" and "largest safe is n=18" in result.stdout
 
 
+def test_a_spent_budget_still_gives_the_failure(bisect):
+    result = bisect(CASE, "--for", "1ms", inject=["wrong n=5.."])
+    assert "--for allows is spent" in result.stdout and words_of(result)["n"] == "50"
+
+
 def test_growth_that_finds_nothing_or_starts_badly(bisect):
     assert "Nothing fails up to filter=6x5" in bisect(CASE, "--grow", "filter", status=1).stdout
     assert "already" in bisect(CASE, "--grow", "n", inject=["nan n=50"], status=1).stderr

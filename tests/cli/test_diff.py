@@ -130,9 +130,9 @@ def test_too_little_compared_outranks_a_regression(convfuzz):
     result = diff(convfuzz, "old", "new", status=3)
     assert classes(result) == {"newly_failing": 1, "failing_not_compared": 1, "not_compared": 2}
     assert result["summary"] == (
-        "only 3 of OLD's 4 cases compared (75%, and 99% are needed);"
-        " 1 got worse, with a worst reach of heuristic;"
-        " NEW fails on 1 case where OLD did not look"
+        "only 3 of OLD's 4 cases compared (75%, and 99% are needed), "
+        'most often because of "only OLD ran the case"; '
+        "1 got worse, with a worst reach of heuristic; NEW fails on 1 case where OLD did not look"
     )
     convfuzz("diff", "old", "new", "--min-compared", "75%", status=1)
     convfuzz("diff", "old", "new", "--where", "n=2..3", status=0)
