@@ -112,6 +112,16 @@ static void append_plan(const struct sighting *sighting, struct text *text)
                 reach_name(sighting->trial.plan.reach));
 }
 
+static void describe_failing_control(const struct memory_diagnosis *memory, struct text *text)
+{
+    text_printf(text,
+                "It passes even with %" PRId64 " MiB free, but with %" PRId64
+                " MiB a trivial convolution (op=%s) fails with ",
+                memory->passing_mib, memory->failing_mib, op_name(memory->error.worst.conv.op));
+    append_failure_name(&memory->error.worst.trial, text);
+    text_append(text, ", so lack of memory can cause such an error: look at memory first.\n");
+}
+
 static void describe_memory(const struct memory_diagnosis *memory, struct text *text)
 {
     static const char *const controls[] = {
@@ -127,6 +137,8 @@ static void describe_memory(const struct memory_diagnosis *memory, struct text *
         text_printf(
             text, "Lack of memory did not bring it on here: it passes with %" PRId64 " MiB free.\n",
             memory->passing_mib);
+    if (memory->finding == MEMORY_CONTROL_FAILS)
+        describe_failing_control(memory, text);
     if (memory->finding != MEMORY_FAILS)
         return;
     text_append(text, "It passes with memory to spare");

@@ -13,6 +13,7 @@ enum memory_finding {
     MEMORY_UNJUDGED, /* no plan could be tried with little memory */
     MEMORY_PASSES,
     MEMORY_FAILS,
+    MEMORY_CONTROL_FAILS, /* the case passes, but a trivial convolution gives an error */
 };
 
 enum control { CONTROL_UNJUDGED, CONTROL_PASSES, CONTROL_FAILS };
@@ -27,7 +28,7 @@ struct memory_diagnosis {
     enum memory_finding finding;
     int64_t passing_mib; /* the least with which it passed; 0: only tried with less */
 
-    /* With MEMORY_FAILS. */
+    /* With either kind of failure. */
     int64_t failing_mib;
     struct memory_symptom error;
     struct memory_symptom silent; /* a failure that the library did not report */

@@ -80,6 +80,24 @@ static void try_with(struct trier trier, const struct conv_case *conv, int64_t f
     }
 }
 
+/* A case can pass by luck, when its kernels fit in the slack of the driver's code pages. */
+static void try_controls(struct trier trier, const struct conv_case *conv,
+                         struct memory_diagnosis *diagnosis)
+{
+    int64_t free_mib = ladder_mib[COUNT_OF(ladder_mib) - 1];
+    struct conv_case trivial = trivial_case(conv);
+    struct attempt attempt = try_case(trier, &trivial, free_mib);
+    if (!attempt.error.seen && trivial.op != OP_FWD) {
+        trivial.op = OP_FWD;
+        attempt = try_case(trier, &trivial, free_mib);
+    }
+    if (!attempt.error.seen)
+        return;
+    diagnosis->finding = MEMORY_CONTROL_FAILS;
+    diagnosis->failing_mib = free_mib;
+    diagnosis->error = attempt.error;
+}
+
 struct memory_diagnosis check_memory(const struct conv_case *cases, size_t count, memory_runner run,
                                      void *context)
 {
@@ -90,5 +108,7 @@ struct memory_diagnosis check_memory(const struct conv_case *cases, size_t count
     int64_t least = diagnosis.passing_mib ? diagnosis.passing_mib : ladder_mib[1];
     for (size_t i = 1; i < MIN(count, MEMORY_CASES_MAX); i++)
         try_with(trier, &cases[i], least, &diagnosis);
+    if (diagnosis.finding == MEMORY_PASSES)
+        try_controls(trier, &cases[0], &diagnosis);
     return diagnosis;
 }

@@ -8,7 +8,7 @@
 typedef void (*memory_runner)(void *context, const struct job *job, sighting_list *seen);
 
 /* The cases pass with memory to spare. Every job takes a fresh worker, so it runs few: the first
- * case with less and less free, then the next few with the least. */
+ * case with less and less free, then the next few with the least, then a trivial one. */
 struct memory_diagnosis check_memory(const struct conv_case *cases, size_t count, memory_runner run,
                                      void *context);
 
