@@ -1,6 +1,7 @@
 #include "import/draft.h"
 
 #include "base/memory.h"
+#include "spec/engine_name.h"
 #include "spec/saturate.h"
 
 #include <inttypes.h>
@@ -49,15 +50,13 @@ void draft_see_pointer(struct draft *draft, uint64_t address)
 
 void draft_set_engine(struct draft *draft, int64_t engine, const int64_t knobs[KNOB_TYPES])
 {
-    struct text name = {0};
-    text_printf(&name, "eng%" PRId64, engine);
-    size_t family_length = name.length;
+    struct engine_choice choice = {.index = engine};
     for (int i = 0; i < KNOB_TYPES; i++)
         if (knobs[i] != UNKNOWN)
-            text_printf(&name, "_k%d=%" PRId64, i, knobs[i]);
-    if (!string_copy(draft->plan, sizeof draft->plan, text_string(&name)))
-        draft->plan[family_length] = '\0';
-    text_free(&name);
+            engine_choice_set(&choice, i, knobs[i]);
+    struct plan plan;
+    bool fits = engine_name_format(&choice, &plan);
+    string_copy(draft->plan, sizeof draft->plan, fits ? plan.name : plan_family(plan.name).name);
 }
 
 static bool find_type(const char *name, enum dtype *dtype, struct error *error)

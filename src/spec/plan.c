@@ -1,6 +1,5 @@
 #include "spec/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const reach_names[REACH_COUNT] = {
@@ -33,16 +32,4 @@ const char *reach_name(enum reach reach)
 const char *build_name(enum build build)
 {
     return build_names[build];
-}
-
-bool plan_knob(const char *plan_name, int knob, int64_t *value)
-{
-    for (const char *at = plan_name; (at = strstr(at, "_k")); at++) {
-        char *end;
-        if (strtol(at + 2, &end, 10) == knob && *end == '=') {
-            *value = strtoll(end + 1, NULL, 10);
-            return true;
-        }
-    }
-    return false;
 }

@@ -3,9 +3,6 @@
 
 #include "spec/vocabulary.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
 enum { PLAN_NAME_MAX = 96 };
 
 /* Stands for the library's choice of plans itself, in a trial that is `noplan` or that
@@ -30,9 +27,6 @@ struct family {
 
 /* The name up to its first underscore. */
 struct family plan_family(const char *plan_name);
-
-/* Whether the name sets that knob, and to what. */
-bool plan_knob(const char *plan_name, int knob, int64_t *value);
 
 extern const struct vocabulary reach_vocabulary, build_vocabulary;
 

@@ -1,6 +1,7 @@
 #include "spec/rule.h"
 
 #include "spec/condition.h"
+#include "spec/engine_name.h"
 #include "spec/field.h"
 #include "spec/term.h"
 
@@ -110,6 +111,17 @@ static bool values_match(const struct condition *condition, const int64_t compon
     return false;
 }
 
+static bool knob_matches(const struct condition *condition, const struct plan *plan)
+{
+    struct engine_choice choice;
+    if (!engine_name_parse(plan, &choice))
+        return false;
+    for (int i = 0; i < choice.knob_count; i++)
+        if (choice.knobs[i].type == condition->knob)
+            return values_match(condition, (int64_t[KEY_COMPONENTS_MAX]){choice.knobs[i].value}, 1);
+    return false;
+}
+
 static enum match condition_match(const struct condition *condition, const struct subject *subject)
 {
     if (condition->patterns.count) {
@@ -121,10 +133,8 @@ static enum match condition_match(const struct condition *condition, const struc
         return MATCH_NO;
     }
     int64_t components[KEY_COMPONENTS_MAX] = {0};
-    if (condition->field == FIELD_KNOB && subject->plan) {
-        bool is_set = plan_knob(subject->plan->name, condition->knob, &components[0]);
-        return is_set && values_match(condition, components, 1) ? MATCH_YES : MATCH_NO;
-    }
+    if (condition->field == FIELD_KNOB && subject->plan)
+        return knob_matches(condition, subject->plan) ? MATCH_YES : MATCH_NO;
     int count = read_field(subject, condition->field, components);
     if (count == 0)
         return MATCH_MAYBE;

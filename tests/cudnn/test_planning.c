@@ -2,8 +2,8 @@
 #include "../unit/unit.h"
 
 #include "base/interner.h"
+#include "spec/engine_name.h"
 #include "spec/space.h"
-#include "target/cudnn/engine_name.h"
 #include "target/cudnn/library.h"
 
 #include <stdio.h>

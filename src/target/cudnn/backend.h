@@ -1,7 +1,7 @@
 /* Plans of the backend interface: engines with their knobs. */
 #pragma once
 
-#include "target/cudnn/engine_name.h"
+#include "spec/engine_name.h"
 #include "target/cudnn/graph.h"
 
 struct backend {

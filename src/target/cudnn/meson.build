@@ -63,7 +63,6 @@ sources += files(
   'description.c',
   'descriptor.c',
   'device.c',
-  'engine_name.c',
   'graph.c',
   'legacy.c',
   'library.c',

@@ -1,8 +1,7 @@
-#include "target/cudnn/engine_name.h"
-
-#include "base/text.h"
+#include "spec/engine_name.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,13 +17,12 @@ void engine_choice_set(struct engine_choice *choice, int type, int64_t value)
 
 bool engine_name_format(const struct engine_choice *choice, struct plan *plan)
 {
-    struct text name = {0};
-    text_printf(&name, "eng%" PRId64, choice->index);
-    for (int i = 0; i < choice->knob_count; i++)
-        text_printf(&name, "_k%d=%" PRId64, choice->knobs[i].type, choice->knobs[i].value);
-    bool fits = string_copy(plan->name, sizeof plan->name, text_string(&name));
-    text_free(&name);
-    return fits;
+    size_t size = sizeof plan->name;
+    size_t length = (size_t)snprintf(plan->name, size, "eng%" PRId64, choice->index);
+    for (int i = 0; i < choice->knob_count && length < size; i++)
+        length += (size_t)snprintf(plan->name + length, size - length, "_k%d=%" PRId64,
+                                   choice->knobs[i].type, choice->knobs[i].value);
+    return length < size;
 }
 
 bool engine_name_parse(const struct plan *plan, struct engine_choice *choice)
