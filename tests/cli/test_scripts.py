@@ -54,3 +54,25 @@ def test_the_include_order(convfuzz, source, include, objection):
     result = script(convfuzz, "check_includes.py", ".")
     assert result.returncode == (1 if objection else 0)
     assert (objection or "") in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "listing", "objection"),
+    [
+        ("src/a.c", "files('a.c')", None),
+        ("src/a.h", "", None),
+        ("src/a.c", "files('b.c') # 'a.c'", "src/a.c: add it to src/meson.build"),
+        ("src/a.css", "", "src/a.css: add it"),
+        ("src/new/a.c", "files('a.c')", "src/new: add it to src/meson.build"),
+        ("tests/test_a.py", "", "tests/test_a.py: add it"),
+    ],
+)
+def test_every_file_is_listed_for_meson(convfuzz, file, listing, objection):
+    path = convfuzz.folder / file
+    path.parent.mkdir(parents=True)
+    path.touch()
+    (path.parent / "meson.build").write_text(listing)
+    (convfuzz.folder / "meson.build").write_text("subdir('src')\nsubdir('tests')\n")
+    result = script(convfuzz, "check_files.py", ".")
+    assert result.returncode == (1 if objection else 0)
+    assert (objection or "") in result.stderr

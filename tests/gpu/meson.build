@@ -2,11 +2,7 @@ if not have_cuda
   subdir_done()
 endif
 
-# The real library, but no GPU.
-test('test_planning', executable('test_planning', '../cudnn/test_planning.c', dependencies: [core, cmocka]),
-     suite: 'cudnn', workdir: meson.project_source_root(), timeout: 300)
-
-executable('faulty', 'faulty.c', '../../src/cli/main.c', dependencies: core,
+executable('faulty', 'faulty.c', main_source, dependencies: core,
            link_args: '-Wl,--wrap=target_open')
 
 # These skip, and say why, where there is no GPU.

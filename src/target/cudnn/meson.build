@@ -1,6 +1,5 @@
 # The cuDNN target. nvcc is run directly, since Meson's CUDA support does not know the
 # layout of NVIDIA's wheels.
-fs = import('fs')
 toolkit = get_option('toolkit_dir')
 nvcc = find_program(toolkit == '' ? 'nvcc' : toolkit / 'bin/nvcc', required: get_option('cuda'))
 have_cuda = false
@@ -52,9 +51,9 @@ if get_option('werror')
 endif
 nvcc_command = [nvcc, nvcc_arguments, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
-foreach kernel : ['reference', 'scan']
-  sources += custom_target(kernel, input: kernel + '.cu', output: kernel + '.o',
-                           depfile: kernel + '.d', command: nvcc_command)
+foreach kernel : ['reference.cu', 'scan.cu']
+  sources += custom_target(kernel, input: kernel, output: '@BASENAME@.o',
+                           depfile: '@BASENAME@.d', command: nvcc_command)
 endforeach
 sources += files(
   'api.c',

@@ -1,0 +1,9 @@
+embedded += files(
+  'expected',
+  'hazards',
+  'large',
+  'models',
+  'nightly',
+  'regressions',
+  'smoke',
+)

@@ -1,0 +1,6 @@
+embedded += files(
+  '001.sql',
+  'where.sql',
+)
+
+subdir('queries')

@@ -1,0 +1,6 @@
+sources += files(
+  'bound.c',
+  'data.c',
+  'problem.c',
+  'verdict.c',
+)

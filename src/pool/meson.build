@@ -1,0 +1,16 @@
+sources += files(
+  'agent.c',
+  'batch.c',
+  'blame.c',
+  'deadline.c',
+  'dispatch.c',
+  'inquiry.c',
+  'locate.c',
+  'pool.c',
+  'process.c',
+  'quarantine.c',
+  'scene.c',
+  'station.c',
+  'ticket.c',
+  'watch.c',
+)

@@ -1,0 +1,6 @@
+embedded += files(
+  'errata.json.in',
+  'report.md.in',
+  'repro.c.in',
+  'repro.py.in',
+)

@@ -1,0 +1,16 @@
+sources += files(
+  'cost.c',
+  'cover.c',
+  'coverage.c',
+  'draw.c',
+  'generate_boundary.c',
+  'generate_neighbours.c',
+  'generate_random.c',
+  'preset.c',
+  'search.c',
+  'seen.c',
+  'stream.c',
+  'tier_list.c',
+  'traits.c',
+  'tuples.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'host.c',
+  'host_device.c',
+  'host_library.c',
+)

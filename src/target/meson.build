@@ -1,0 +1,7 @@
+sources += files(
+  'inject.c',
+  'target.c',
+)
+
+subdir('cudnn')
+subdir('host')

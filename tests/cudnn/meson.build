@@ -1,0 +1,7 @@
+if not have_cuda
+  subdir_done()
+endif
+
+# The real library, but no GPU.
+test('test_planning', executable('test_planning', 'test_planning.c', dependencies: [core, cmocka]),
+     suite: 'cudnn', workdir: meson.project_source_root(), timeout: 300)

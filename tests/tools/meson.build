@@ -1,0 +1,10 @@
+tools = [
+  'drop_term.c',
+  'dump_reference.c',
+  'fill_store.c',
+  'flood_pool.c',
+  'floor.c',
+  'invent_upgrade.c',
+  'reference_share.c',
+  'write_repro.c',
+]
