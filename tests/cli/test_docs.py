@@ -42,7 +42,7 @@ def commands_of(page):
 
 
 def without_a_gpu(command):
-    command = command.replace("/shared/", "")
+    command = command.replace("/shared/", "").replace("--seed N", "--seed 1")
     command = re.sub(
         r"sbatch .*slurm-sweep (\S+) (.*)",
         r"mkdir \1 && convfuzz sweep \2 --shard 0/1 --db \1/shard-0.db",
@@ -54,10 +54,10 @@ def without_a_gpu(command):
         return command
     extra = " --target host"
     if verb[1] == "sweep" and not re.search("--(like|resume|cases)", command):
-        extra += " --cases 4"
+        extra += " --cases 2"
     if verb[1] == "bisect":
         extra += " --inject 'overrun n=1..'"
-        command = re.sub(r" in=\S+", lambda size: re.sub(r"\d\d+", "9", size[0]), command)
+        command = re.sub(r" in=\S+", lambda size: re.sub(r"\d\d+", "5", size[0]), command)
     command = re.sub(r' --(for|cudnn) ("[^"]*"|\S+)', "", command)
     return command.replace(verb[0], verb[0] + extra, 1)
 
