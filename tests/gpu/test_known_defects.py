@@ -3,7 +3,7 @@
 import pytest
 
 OLD, NEW = (9, 14), (9, 19)
-GROUPED = "op='wgrad' AND \"groups\"=3"
+GROUPED = "op='wgrad' AND dtype='f16' AND \"groups\"=3"
 STRIDED = "op='wgrad' AND \"in\"='33x3'"
 VOLUME = "\"in\"='124x1282x722'"
 PLANE = "\"in\"='32800x32800'"

@@ -162,7 +162,8 @@ TEST(other_errors_earn_no_wider_bound)
 TEST(benign_cases_suffer_neither_injections_nor_ballast)
 {
     begin(FLAW_TRANSFORM, "error n=2")->setup.free_mib = 4;
-    run(SMALL, BOTH_PASS);
+    /* The suspect waits until the other plan has felt the whole shortage. */
+    run(SMALL, "gemm heuristic pass, direct default pass");
     assert_int_equal(scene->benign_under_ballast, 0);
     assert_int_equal(scene->harness.crew.ballast.count, 0);
 }
