@@ -110,7 +110,8 @@ static bool open_rig(struct rig *rig, struct rig_options options, enum limit lim
 static bool prove(struct pool *pool, size_t number, int device, int *missed, struct error *error)
 {
     const struct proof *proof = &proofs[number];
-    struct job job = {.selection.rule = "reach=default"};
+    /* On a GPU only a sample executes twice, unless the job asks. */
+    struct job job = {.selection.rule = "reach=default", .repeats = 2};
     if (!case_parse(proof->conv, &job.conv, error))
         return false;
     job.conv.dataseed = (int64_t)number;

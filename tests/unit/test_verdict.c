@@ -26,7 +26,6 @@ static void assert_says(const struct text *text, const char *phrase)
 /* A library that fails below some free memory. */
 struct library {
     int64_t case_needs, control_needs;
-    bool spares_default;
     struct trial failure;
     int jobs;
 };
@@ -36,8 +35,7 @@ static void run_library(void *context, const struct job *job, sighting_list *see
     struct library *library = context;
     struct sighting sighting = {.conv = job->conv, .trial.status = STATUS_PASS};
     assert_true(case_validate(&job->conv, NULL) && job->free_mib > 0);
-    if (job->free_mib < (job->conv.c == 64 ? library->case_needs : library->control_needs) &&
-        !(library->spares_default && job->selection.rule[0]))
+    if (job->free_mib < (job->conv.c == 64 ? library->case_needs : library->control_needs))
         sighting.trial = library->failure;
     ARRAY_PUSH(seen, sighting);
     library->jobs++;
@@ -61,28 +59,28 @@ static void assert_diagnosis(struct library library, int jobs, const char *phras
     text_free(&text);
 }
 
-static const struct trial internal_error = {.status = STATUS_ERROR,
+static const struct trial internal_error = {.plan.name = "eng1",
+                                            .status = STATUS_ERROR,
                                             .error_code = 4000,
                                             .detail =
                                                 "execute: CUDNN_STATUS_INTERNAL_ERROR (4000)"};
 
 TEST(lack_of_memory_is_told_with_its_control)
 {
-    assert_diagnosis((struct library){10, 10, false, internal_error, 0}, 4,
-                     "and with 16 MiB free; with 4 MiB free op=wgrad fails with "
-                     "CUDNN_STATUS_INTERNAL_ERROR, and a trivial convolution fails there too");
-    assert_diagnosis((struct library){100, 10, false, internal_error, 0}, 2,
-                     "to spare; with 64 MiB free op=wgrad fails with CUDNN_STATUS_INTERNAL_ERROR, "
-                     "though a trivial convolution passes");
-    assert_diagnosis((struct library){10, 10, true, internal_error, 0}, 6,
-                     "to spare; with 1 MiB free");
+    assert_diagnosis(
+        (struct library){10, 10, internal_error, 0}, 3,
+        "and with 32 MiB free; with 4 MiB free op=wgrad under eng1 (default) fails with "
+        "CUDNN_STATUS_INTERNAL_ERROR, and a trivial convolution fails there too");
+    assert_diagnosis((struct library){100, 10, internal_error, 0}, 2,
+                     "to spare; with 32 MiB free op=wgrad under eng1 (default) fails with "
+                     "CUDNN_STATUS_INTERNAL_ERROR, though a trivial convolution passes");
 }
 
 TEST(no_more_is_claimed_than_was_seen)
 {
-    assert_diagnosis((struct library){0, 0, false, internal_error, 0}, 5,
+    assert_diagnosis((struct library){0, 0, internal_error, 0}, 5,
                      "it passes with 1 MiB free.\nTo try next:\n- the reported cuDNN, 9.1.0");
-    assert_diagnosis((struct library){999, 999, false, {.status = STATUS_OOM}, 0}, 5,
+    assert_diagnosis((struct library){999, 999, {.status = STATUS_OOM}, 0}, 3,
                      "no plan could be run with little free");
 }
 
