@@ -7,13 +7,14 @@
 struct pace {
     double multiply_adds_per_second;
     double bytes_per_second;
-    double seconds_per_term; /* when one thread walks a whole reduction */
+    double seconds_per_term;  /* when one thread walks a whole reduction */
+    double seconds_per_group; /* when each has launches of its own */
     double floor_seconds;
 };
 
 static const struct pace paces[TARGET_COUNT] = {
-    [TARGET_CUDNN] = {5e9, 2e9, 1e-6, DEADLINE_LOADING_SECONDS},
-    [TARGET_HOST] = {5e6, 5e6, 0, 10},
+    [TARGET_CUDNN] = {5e9, 2e9, 1e-6, 1e-3, DEADLINE_LOADING_SECONDS},
+    [TARGET_HOST] = {5e6, 5e6, 0, 0, 10},
 };
 
 /* Planning is the CPU's work, and runtime compilation queues behind a lock in the library. */
@@ -22,14 +23,18 @@ static const double build_seconds[BUILD_COUNT] = {[BUILD_PRECOMPILED] = 120, [BU
 /* Filling the inputs and computing the reference, in executions. */
 enum { PREPARE_EXECUTIONS = 4 };
 
+/* An engine that launches groups one by one runs this many side by side. */
+enum { GROUP_STREAMS = 8 };
+
 static double execution_seconds(const struct pace *pace, const struct conv_case *conv)
 {
     /* A naive backward-data kernel also visits the terms that fall between strides. */
     double terms = (double)case_reduction_length(conv);
     double outputs = (double)case_shape(conv, case_output(conv)).elements;
+    double rounds = ceil((double)conv->groups / GROUP_STREAMS);
     return MAX(case_work(conv), outputs * terms) / pace->multiply_adds_per_second +
            (double)case_tensor_bytes(conv) / pace->bytes_per_second +
-           terms * pace->seconds_per_term;
+           rounds * terms * pace->seconds_per_term + (double)conv->groups * pace->seconds_per_group;
 }
 
 double deadline_work_seconds(enum target_kind target, const struct lane_step *step)

@@ -10,6 +10,7 @@ void worker_state_init(struct worker_state *worker, struct sink sink)
     *worker = (struct worker_state){.sink = sink, .recognised.lock = PTHREAD_MUTEX_INITIALIZER};
     filter_init(&worker->filter);
     gate_init(&worker->gate);
+    gate_init(&worker->loading);
 }
 
 bool worker_state_add_rule(struct worker_state *worker, enum rule_role role, const char *text,
@@ -91,8 +92,31 @@ void lane_leave(struct lane *lane)
         return;
     if (lane->alone)
         lane->alone_seconds += clock_seconds() - lane->alone_since;
-    lane->entered = lane->alone = false;
+    if (lane->stops_loading)
+        gate_leave(&lane->worker->loading);
+    lane->entered = lane->alone = lane->stops_loading = false;
     gate_leave(&lane->worker->gate);
+}
+
+void lane_exclude_others(struct lane *lane)
+{
+    lane_enter(lane, true);
+    lane_show(lane, PHASE_IDLE);
+    gate_enter(&lane->worker->loading, true);
+    lane->stops_loading = true;
+}
+
+void lane_begin_loading(struct lane *lane)
+{
+    lane_show(lane, PHASE_IDLE);
+    double start = clock_seconds();
+    gate_enter(&lane->worker->loading, false);
+    lane->waiting_seconds += clock_seconds() - start;
+}
+
+void lane_end_loading(struct lane *lane)
+{
+    gate_leave(&lane->worker->loading);
 }
 
 void lane_wait(struct lane *lane, struct tally *tallies, int count)

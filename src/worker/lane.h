@@ -40,6 +40,7 @@ struct worker_state {
     struct filter filter;
     struct sink sink;
     struct gate gate;
+    struct gate loading; /* shared while a plan is built; held alone by lane_exclude_others */
     struct recognised recognised;
 
     int64_t lane_budget; /* a block larger than this needs the device alone */
@@ -60,7 +61,7 @@ struct lane {
     bool has_erred;     /* the library may still hold an error from an earlier call */
 
     /* The current job's use of the device. */
-    bool entered, alone;
+    bool entered, alone, stops_loading;
     double alone_since, alone_seconds, waiting_seconds;
 };
 
@@ -82,6 +83,14 @@ void lane_show_plan(struct lane *lane, const struct plan *plan, int executions);
 /* Waits for a turn on the device, unless the lane already has one that is good enough. */
 void lane_enter(struct lane *lane, bool alone);
 void lane_leave(struct lane *lane);
+
+/* Takes the device alone, and until lane_leave also keeps other lanes from building precompiled
+ * plans, which loads kernels. Compiling takes seconds, and is not waited for. */
+void lane_exclude_others(struct lane *lane);
+
+/* These two surround the building of a precompiled plan. */
+void lane_begin_loading(struct lane *lane);
+void lane_end_loading(struct lane *lane);
 
 /* The device's `wait`. If the context is lost or the installation is broken, it reports that
  * and does not return. */

@@ -86,8 +86,15 @@ bool planning_skip(struct planning *planning, const struct candidate *candidate)
 bool planning_build(const struct planning *planning, struct candidate *candidate,
                     struct outcome *outcome)
 {
+    struct lane *lane = planning->task->lane;
+    bool precompiled = candidate->plan.build == BUILD_PRECOMPILED;
+    if (precompiled)
+        lane_begin_loading(lane);
     planning_announce(planning, &candidate->plan);
-    return planning->library->build(planning->planner, candidate, outcome);
+    bool built = planning->library->build(planning->planner, candidate, outcome);
+    if (precompiled)
+        lane_end_loading(lane);
+    return built;
 }
 
 void planning_admit(struct planning *planning, struct candidate candidate)

@@ -21,6 +21,10 @@ static const double WINDOW_WORK = 1e11;
  * still be right, so the sample there is small. */
 enum { SAMPLE_EXACT = 32, SAMPLE_REAL = 4 };
 
+/* Many engines launch groups one by one, on 8 more streams for each lane. Sweeps have stalled when
+ * cases of this many groups shared the device: see corpus/hazards. */
+enum { MANY_GROUPS = 32 };
+
 /* An attempt at a plan: its trial, until all its executions are judged. */
 struct pending_trial {
     struct candidate candidate;
@@ -240,7 +244,9 @@ void task_execute(struct task *task)
     execution->task = task;
     int64_t workspace_bytes = order_attempts(execution);
     const struct job *job = task->job;
-    if (job->alone || job->fresh || is_timed(task))
+    if (job->conv.groups >= MANY_GROUPS)
+        lane_exclude_others(task->lane);
+    else if (job->alone || job->fresh || is_timed(task))
         lane_enter(task->lane, true);
 
     struct outcome outcome;

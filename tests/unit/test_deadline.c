@@ -44,6 +44,16 @@ TEST(naive_engines_meet_the_deadline)
                                1, 0) > 512.0 * 512 * 512 * 512 * 64 / 1e10);
 }
 
+TEST(groups_may_be_launched_one_by_one)
+{
+    assert_true(deadline_alone("op=fwd c=100000 k=100000 groups=100000 in=1 filter=1",
+                               PHASE_EXECUTE, 2, 0) > 2 * 100000 * 1e-3);
+
+    /* One thread walks the 10^7 terms of each group, on 8 streams. */
+    assert_true(deadline_alone("op=wgrad c=256 k=256 groups=256 in=10000000 filter=1",
+                               PHASE_EXECUTE, 1, 0) > 32 * 1e7 * 300e-9);
+}
+
 TEST(a_timeout_replaces_the_deadline_for_executing_only)
 {
     assert_true(deadline_alone(LARGE, PHASE_EXECUTE, 10, 0.5) == 0.5);
@@ -176,6 +186,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_case_is_allowed_its_loading_and_little_more),
         cmocka_unit_test(naive_engines_meet_the_deadline),
+        cmocka_unit_test(groups_may_be_launched_one_by_one),
         cmocka_unit_test(a_timeout_replaces_the_deadline_for_executing_only),
         cmocka_unit_test(each_step_starts_the_clock_again),
         cmocka_unit_test(a_lane_may_wait_for_its_company_also_after_that_has_left),

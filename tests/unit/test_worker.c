@@ -27,6 +27,7 @@ static struct scene {
     enum flaw flaw;
     bool error_pending;
     int executions, benign_executions, benign_under_shortage;
+    int executions_excluding_others, builds_in_turn;
     struct scene *previous; /* lanes are never closed, so all stay reachable */
 } * scene;
 
@@ -40,7 +41,10 @@ static bool execute_flawed(void *planner, const struct candidate *candidate,
 {
     enum flaw flaw = is_direct(candidate) ? scene->flaw : FLAW_NONE;
     bool benign = planner != scene->first_planner;
+    const struct worker_state *worker = &scene->harness.worker;
     scene->executions++;
+    scene->executions_excluding_others +=
+        worker->gate.alone && worker->loading.alone && worker->loading.holders;
     scene->benign_executions += benign;
     scene->benign_under_shortage += benign && scene->harness.worker.withheld.count;
     bool fails = scene->error_pending || flaw == FLAW_LEAVES_ERROR;
@@ -66,6 +70,7 @@ static bool execute_flawed(void *planner, const struct candidate *candidate,
 
 static bool build_flawed(void *planner, struct candidate *candidate, struct outcome *outcome)
 {
+    scene->builds_in_turn += scene->harness.worker.loading.holders;
     scene->real_library->build(planner, candidate, outcome);
     if (is_direct(candidate) && scene->flaw == FLAW_HUGE_WORKSPACE)
         candidate->workspace_bytes = INT64_MAX;
@@ -259,6 +264,17 @@ TEST(a_large_workspace_runs_last_and_alone)
     assert_int_equal(worker->gate.holders, 0);
 }
 
+TEST(many_groups_execute_while_no_other_lane_executes_or_builds)
+{
+    struct worker_state *worker = begin(FLAW_NONE, NULL);
+    run("op=fwd c=31 k=31 groups=31 in=4x4 filter=3", BOTH_PASS);
+    assert_int_equal(scene->builds_in_turn, 2);
+    assert_int_equal(scene->executions_excluding_others, 0);
+    run("op=fwd c=32 k=32 groups=32 in=4x4 filter=3", BOTH_PASS);
+    assert_int_equal(scene->executions_excluding_others, 4);
+    assert_int_equal(worker->gate.holders + worker->loading.holders, 0);
+}
+
 TEST(a_case_that_cannot_fit_is_oom_at_once)
 {
     begin(FLAW_NONE, NULL);
@@ -290,6 +306,7 @@ int main(void)
         cmocka_unit_test(only_a_case_that_a_framework_could_pass_is_owed_a_plan),
         cmocka_unit_test(a_workspace_that_does_not_fit_costs_only_its_own_trial),
         cmocka_unit_test(a_large_workspace_runs_last_and_alone),
+        cmocka_unit_test(many_groups_execute_while_no_other_lane_executes_or_builds),
         cmocka_unit_test(a_case_that_cannot_fit_is_oom_at_once),
         cmocka_unit_test(repeats_count_their_failures),
     };
