@@ -58,6 +58,17 @@ static bool skip_by(const struct rule *rule, const char *detail, struct outcome 
     return true;
 }
 
+bool filter_singles_out(const struct filter *filter, const struct subject *subject,
+                        const struct subject *other, struct outcome *outcome)
+{
+    for (size_t i = 0; i < filter->skip.rules.count; i++) {
+        const struct rule *rule = &filter->skip.rules.items[i];
+        if (rule_match(rule, subject) == MATCH_YES && rule_match(rule, other) == MATCH_NO)
+            return skip_by(rule, REASON_SKIP, outcome);
+    }
+    return false;
+}
+
 bool filter_quarantines(struct filter *filter, const struct job *job, const struct subject *subject,
                         struct outcome *outcome)
 {

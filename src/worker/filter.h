@@ -20,6 +20,10 @@ bool filter_add_hazards(struct filter *filter, struct error *error);
 /* Whether --plans may select it. */
 bool filter_selects(const struct filter *filter, const struct subject *subject);
 
+/* Whether a rule of --skip matches `subject` and not `other`. If so, it fills the outcome. */
+bool filter_singles_out(const struct filter *filter, const struct subject *subject,
+                        const struct subject *other, struct outcome *outcome);
+
 /* Whether the trial must be `skipped`, for any reason or for a quarantine. If so, they fill the
  * outcome with why, and by which rule. `job` is NULL for the worker's own trials. */
 bool filter_skips(struct filter *filter, const struct job *job, const struct subject *subject,

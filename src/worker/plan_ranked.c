@@ -52,6 +52,26 @@ static bool needs_mode_b(const struct planning *planning, const struct plan *mod
     return planning_wants(planning, mode_b) && !planning_wants(planning, &general);
 }
 
+/* Only a rule that names the list spares it: `--skip reach=heuristic` must not cost the defaults
+ * their marks. The row is stored whatever --plans says, since it explains why marks are missing. */
+static bool skip_mode_b(struct planning *planning, const struct candidate *mode_b)
+{
+    const struct lane *lane = planning->task->lane;
+    const struct job *job = planning->task->job;
+    struct plan general = mode_b->plan;
+    string_copy(general.name, sizeof general.name, PLAN_HEURISTICS);
+    struct subject subject = lane_subject(lane, &job->conv, &mode_b->plan);
+    struct subject other = lane_subject(lane, &job->conv, &general);
+    struct outcome outcome;
+    if (!filter_singles_out(&lane->worker->filter, &subject, &other, &outcome))
+        return false;
+    bool has_row = job->plan[0] ? planning_wants(planning, &mode_b->plan)
+                                : job->selection.build == BUILD_PRECOMPILED;
+    if (has_row && !planning_is_settled(planning, &mode_b->plan))
+        planning_record(planning, mode_b, &outcome);
+    return true;
+}
+
 /* Mode B has a name of its own on the board, so that when it crashes the other lists still serve.
  */
 static void read_mode_b(struct planning *planning, struct ranking *ranking)
@@ -59,7 +79,8 @@ static void read_mode_b(struct planning *planning, struct ranking *ranking)
     const struct candidate mode_b = {.plan = {.name = PLAN_HEURISTICS_B,
                                               .reach = REACH_HEURISTIC,
                                               .uses = ranking_readers(ranking, LIST_B)}};
-    if (needs_mode_b(planning, &mode_b.plan) && may_ask(planning, &mode_b)) {
+    if (needs_mode_b(planning, &mode_b.plan) && !skip_mode_b(planning, &mode_b) &&
+        may_ask(planning, &mode_b)) {
         struct outcome outcome;
         planning_announce(planning, &mode_b.plan);
         if (read_list(planning, ranking, LIST_B, &outcome) || outcome.status == STATUS_UNSUPPORTED)

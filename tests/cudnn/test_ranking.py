@@ -106,6 +106,15 @@ def test_mode_b_is_asked_only_for_a_framework_or_by_name(mock, lists):
     assert mock.sql("SELECT example_plan, status FROM findings") == [("heuristics_b", "error")]
 
 
+def test_a_skip_that_names_mode_b_spares_it_and_its_readers_get_no_marks(mock, lists):
+    rule = "plan=heuristics_b"
+    mock.sweep(CASE, "n=2", "--skip", rule, "--plans", "default", fault="list@B")
+    assert marks(mock) == {"eng1": (D, D, None, None), "heuristics_b": ("heuristic", None, D, D)}
+    assert mock.sql("SELECT plan FROM results WHERE status = 'skipped'") == [("heuristics_b",)]
+    mock.sweep(CASE, "n=2", "--skip", "reach=heuristic")
+    assert marks(mock)["eng3"][3] == D
+
+
 def test_a_finding_has_the_strongest_use_among_its_trials(mock, lists):
     lists("eng2_k2=1 eng2_k2=3", "eng1 eng2_k2=3")
     mock.sweep(CASE, fault="wrong@eng2", status=1)
