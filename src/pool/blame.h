@@ -30,6 +30,9 @@ struct suspect {
     bool plan_known;  /* `plan` was the only one in flight, or the one being called */
     struct plan plan; /* otherwise the first in flight; nameless if there was none */
     int plan_count;
+
+    struct kernel_set kernels; /* those of `plan` so far, if it is known */
+    uint64_t last_kernel;      /* the lane's latest launch, or 0 */
 };
 
 /* How the job ran, where there was only one. */

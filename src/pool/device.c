@@ -20,6 +20,7 @@ static void post_setup(const struct pool *pool, struct worker_handle *worker, in
         .target = options->target,
         .device = device,
         .run_hazards = options->run_hazards,
+        .no_kernels = options->no_kernels,
         .free_mib = free_mib,
         .max_time_us = options->max_time_us,
         .max_workspace = options->max_workspace,
@@ -35,7 +36,8 @@ bool device_start(struct pool *pool, struct device_state *state, enum worker_rol
 {
     struct worker_handle *worker = &state->workers[role];
     struct error error;
-    if (!worker_handle_start(worker, text_string(&pool->loader_path), &pool->options, &error)) {
+    if (!worker_handle_start(worker, text_string(&pool->loader_path), &pool->options,
+                             &pool->kernel_names, &error)) {
         device_count_loss(pool, state, &error);
         return false;
     }

@@ -61,6 +61,7 @@ static void blame_plan(struct pool *pool, struct device_state *state, struct pen
                        const struct fault *fault, const struct suspect *suspect)
 {
     struct trial trial = trial_of_fault(&suspect->plan, fault);
+    trial.kernels = suspect->kernels;
     string_copy(trial.error_class, sizeof trial.error_class, fault->error_class);
     snprintf(trial.detail, sizeof trial.detail, "%s%.*s",
              suspect->phase == PHASE_BUILD ? "while planning: " : "", DETAIL_MAX - 32,
@@ -166,6 +167,8 @@ static void record_company(struct pool *pool, struct device_state *state,
     struct trial trial = trial_of_fault(named ? &suspect->plan : &nobody, fault);
     string_copy(trial.error_class, sizeof trial.error_class, CLASS_COMPANY);
     trial.executions += tried;
+    if (named)
+        trial.kernels = suspect->kernels;
     describe_likeliest(state, suspect, tried, trial.detail);
     pool_note(pool, "device %d: the %s is stored as unconfirmed; in flight, likeliest first:",
               state->public.device, fault_nouns[fault->kind]);
@@ -267,7 +270,7 @@ static void open_inquiry(struct pool *pool, struct device_state *state,
 {
     const struct fault *fault = &state->blame.fault;
     text_clear(&state->public.company);
-    lane_report_append(&state->public.company, fault, worker->process.board, &worker->jobs);
+    lane_report_append(&state->public.company, fault, worker);
     for (size_t i = 0; i < fault->suspect_count; i++) {
         struct pending_job *pending = pending_list_find(&worker->jobs, fault->suspects[i].job_id);
         keep_plans_in_flight(pending, &fault->suspects[i], worker->process.board);
@@ -347,7 +350,7 @@ static void note_stall(const struct pool *pool, struct device_state *state,
     struct text *stall = &state->public.stall;
     watch_read_suspects(&worker->watch, worker->process.board, &worker->jobs, &fault);
     blame_rank(&fault);
-    lane_report_append(stall, &fault, worker->process.board, &worker->jobs);
+    lane_report_append(stall, &fault, worker);
     if (stall->length > 0)
         pool_note(pool, "device %d may have hung: at the end it had been %.*s",
                   state->public.device, (int)strcspn(stall->data, "\n"), stall->data);

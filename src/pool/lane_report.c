@@ -18,8 +18,8 @@ static void append_window(struct text *text, const struct suspect *suspect,
         text_append(text, " of ");
 }
 
-void lane_report_append(struct text *text, const struct fault *fault, const struct board *board,
-                        const pending_list *jobs)
+void lane_report_append(struct text *text, const struct fault *fault,
+                        const struct worker_handle *worker)
 {
     for (size_t i = 0; i < fault->suspect_count; i++) {
         const struct suspect *suspect = &fault->suspects[i];
@@ -27,8 +27,12 @@ void lane_report_append(struct text *text, const struct fault *fault, const stru
         if (suspect->waited > 0)
             text_printf(text, " for %s", label_duration(suspect->waited).text);
         text_append(text, ": ");
-        append_window(text, suspect, &board->lanes[suspect->lane]);
-        text_printf(text, "%s\n",
-                    case_format(&pending_list_find(jobs, suspect->job_id)->job.conv).text);
+        append_window(text, suspect, &worker->process.board->lanes[suspect->lane]);
+        text_append(text,
+                    case_format(&pending_list_find(&worker->jobs, suspect->job_id)->job.conv).text);
+        const char *kernel = kernel_names_find(worker->kernel_names, suspect->last_kernel);
+        if (kernel)
+            text_printf(text, " (last kernel: %s)", kernel);
+        text_append(text, "\n");
     }
 }

@@ -34,6 +34,7 @@ static bool trial_is_sound(const struct trial *trial)
     unsigned char compared;
     memcpy(&compared, &trial->compared, 1);
     return plan_is_sound(&trial->plan) && (unsigned)trial->status < STATUS_COUNT && compared <= 1 &&
+           (unsigned)trial->kernels.count <= KERNEL_SET_MAX &&
            memchr(trial->error_class, '\0', sizeof trial->error_class) &&
            memchr(trial->detail, '\0', sizeof trial->detail) &&
            memchr(trial->reason, '\0', sizeof trial->reason);

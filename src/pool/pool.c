@@ -229,6 +229,7 @@ void pool_close(struct pool *pool)
         free((char *)pool->rules[i].text);
     free(pool->rules);
     quarantine_free(&pool->quarantine);
+    kernel_names_free(&pool->kernel_names);
     text_free(&pool->cudnn_folder);
     text_free(&pool->loader_path);
     free(pool);

@@ -45,6 +45,7 @@ struct pool_options {
     bool quarantine;   /* keep what hung, or keeps crashing, from running again */
     bool stop_on_hang; /* record the first hang and run nothing more */
     bool run_hazards;
+    bool no_kernels;       /* do not record which kernels trials launch */
     int64_t free_mib;      /* for every job that names none of its own */
     double max_time_us;    /* 0: no limit */
     int64_t max_workspace; /* -1: no limit */

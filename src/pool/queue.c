@@ -25,6 +25,7 @@ void queue_report(struct pool *pool, const struct device_state *state, struct pe
     const struct pool_source *source = pool->source;
     struct error error;
     pending->result.device = state->public.device;
+    pending->result.kernel_names = &pool->kernel_names;
     for (size_t i = 0; pending->caused_quarantine && i < pool->quarantine.changes.count; i++)
         if (pool->quarantine.changes.items[i].unreported_job == pending->id)
             pool->quarantine.changes.items[i].unreported_job = 0;

@@ -40,6 +40,7 @@ struct pool {
 
     ARRAY(struct device_state *) states;
     pending_list queues[QUEUE_COUNT]; /* for any device */
+    struct kernel_names kernel_names; /* from all its workers */
     struct quarantine quarantine;
     size_t quarantine_posted;             /* how many of its changes the workers know of */
     int probe_crashes, probe_crashes_max; /* 0: no limit */

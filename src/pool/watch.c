@@ -125,6 +125,10 @@ static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
     suspect->plan = plan;
     suspect->plan_count = count;
     suspect->plan_known = count == 1 || suspect->calling;
+    suspect->last_kernel = slot->last_kernel;
+    struct kernel_set kernels = slot->kernels;
+    if (suspect->plan_known && (unsigned)kernels.count <= KERNEL_SET_MAX)
+        suspect->kernels = kernels;
 }
 
 static bool is_listed(const struct fault *fault, int64_t job_id)

@@ -22,11 +22,13 @@ static void enter(struct worker_handle *worker, enum worker_life state)
 }
 
 bool worker_handle_start(struct worker_handle *worker, const char *loader_path,
-                         const struct pool_options *options, struct error *error)
+                         const struct pool_options *options, struct kernel_names *kernel_names,
+                         struct error *error)
 {
     *worker = (struct worker_handle){
         .kill_seconds = options->kill_seconds > 0 ? options->kill_seconds : UNKILLABLE_SECONDS,
         .watch = {.target = options->target, .timeout = options->timeout},
+        .kernel_names = kernel_names,
     };
     if (!process_start(&worker->process, loader_path, error))
         return false;
@@ -170,6 +172,15 @@ static bool hear_done(struct worker_handle *worker, const struct message *messag
     return true;
 }
 
+static bool hear_kernel(struct worker_handle *worker, const struct message *message)
+{
+    if (strnlen(message->payload, message->size) + 1 != message->size ||
+        strchr(message->payload, '\n'))
+        return false;
+    kernel_names_add(worker->kernel_names, message->payload);
+    return true;
+}
+
 static bool hear_unable(struct worker_handle *worker, const struct message *message)
 {
     const struct error *error = message->payload;
@@ -208,6 +219,8 @@ static bool hear(struct worker_handle *worker, const struct message *message,
         struct pending_job *pending = job_of(worker, message);
         return pending && pending_job_add_trials(pending, message);
     }
+    case MESSAGE_KERNEL:
+        return hear_kernel(worker, message);
     case MESSAGE_DONE:
         return hear_done(worker, message, finished);
     case MESSAGE_UNABLE:

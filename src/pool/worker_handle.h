@@ -28,7 +28,8 @@ struct worker_handle {
     double kill_seconds;
     struct process process;
     struct watch watch;
-    struct environment environment; /* once it has been ready */
+    struct environment environment;    /* once it has been ready */
+    struct kernel_names *kernel_names; /* where the names that it sends go */
     pending_list jobs;
     size_t posted; /* how many of those it has been sent */
     bool alone;    /* its jobs run alone, whatever they say */
@@ -52,7 +53,8 @@ enum worker_event {
 
 /* Follow it with the rules, and then the setup. */
 bool worker_handle_start(struct worker_handle *worker, const char *loader_path,
-                         const struct pool_options *options, struct error *error);
+                         const struct pool_options *options, struct kernel_names *kernel_names,
+                         struct error *error);
 void worker_handle_post_rule(struct worker_handle *worker, enum rule_role role, const char *text);
 
 /* Takes the job. The worker gets it at the first worker_handle_flush after it has become ready. */

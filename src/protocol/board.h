@@ -6,6 +6,7 @@
  * are treated as possibly corrupt. All zeros is an idle board. */
 #pragma once
 
+#include "spec/kernel.h"
 #include "spec/plan.h"
 
 #include <stdatomic.h>
@@ -29,6 +30,10 @@ struct lane_slot {
     _Atomic int calling;    /* 1 + the index of the plan whose execute call it is in; else 0 */
     _Atomic int window_count;
     struct plan window[WINDOW_MAX];
+
+    /* While it executes: the kernels of the library's latest call, and the one launched last. */
+    struct kernel_set kernels;
+    _Atomic uint64_t last_kernel;
 };
 
 struct board {

@@ -29,6 +29,7 @@ enum message_type {
     MESSAGE_READY,  /* struct environment */
     MESSAGE_UNABLE, /* struct error: no plan's fault, and the worker cannot go on */
     MESSAGE_TRIALS, /* struct message_trials */
+    MESSAGE_KERNEL, /* a name with its NUL: once, before any trial or the board has its id */
     MESSAGE_DONE,   /* struct message_done */
     MESSAGE_FAULT,  /* struct message_fault */
 };
@@ -56,6 +57,7 @@ struct message_setup {
     int device;
     int lanes[BUILD_COUNT]; /* at least 1 each, and at most LANES_MAX together */
     bool run_hazards;
+    bool no_kernels;         /* do not record which kernels are launched */
     int64_t free_mib;        /* hold all device memory but this while plans run; 0: no limit */
     double max_time_us;      /* 0: no limit. With one, every job is timed */
     int64_t max_workspace;   /* bytes; -1: no limit */

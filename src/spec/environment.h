@@ -34,4 +34,6 @@ struct environment {
     char nvrtc[16];
     char tf32_override[16]; /* NVIDIA_TF32_OVERRIDE */
     char library_path[1024];
+
+    char untraced[256]; /* why kernels cannot be recorded; known only of a live worker */
 };

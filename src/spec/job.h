@@ -48,6 +48,9 @@ struct job_result {
     int engines_listed;         /* how many engine indices the library has for this op */
     int workers_lost; /* to its faults; one in a shared lane costs two, as it is reproduced */
 
+    /* Of the kernels of these trials, and of all before them. The pool's, and may be NULL. */
+    const struct kernel_names *kernel_names;
+
     /* What the job cost: seconds in which it had the device alone, plus its other
      * seconds divided among the lanes of its build. */
     double device_seconds;

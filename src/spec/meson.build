@@ -5,6 +5,8 @@ sources += files(
   'field.c',
   'framework.c',
   'injection.c',
+  'kernel.c',
+  'kernel_table.c',
   'key.c',
   'lines.c',
   'names.c',

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/case.h"
+#include "spec/kernel.h"
 #include "spec/plan.h"
 
 #include <stdbool.h>
@@ -77,6 +78,10 @@ struct trial {
     int executions; /* how often it was checked */
     int failures;   /* how many of those failed; the rest describes the first that did */
     struct bad_box bad;
+
+    /* What that execution launched; for a crash or hang, up to it. Empty if nothing ran, or if
+     * kernels are not recorded. Their names are in the job's result. */
+    struct kernel_set kernels;
 
     /* Empty for a pass. For `skipped` and `oom`, one of a few fixed reasons. */
     char detail[DETAIL_MAX];

@@ -2,6 +2,7 @@
 
 #include "target/cudnn/cudnn_target.h"
 #include "target/host/host.h"
+#include "target/host/host_kernels.h"
 
 #include <unistd.h>
 
@@ -11,6 +12,7 @@ bool target_open(struct target *target, const struct message_setup *setup, struc
     gethostname(target->environment.host, sizeof target->environment.host - 1);
     if (setup->target == TARGET_HOST) {
         host_target_open(target);
+        target->trace = setup->no_kernels ? NULL : host_kernels_trace;
         return true;
     }
 #ifdef CONVFUZZ_CUDA

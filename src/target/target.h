@@ -101,6 +101,12 @@ struct target_lane {
     void *planner;
 };
 
+/* Hears the name of a kernel that is about to be launched. */
+struct kernel_listener {
+    void *context;
+    void (*launched)(void *context, const char *name);
+};
+
 /* A target and its lanes last as long as the process: a worker is ended, not torn down. */
 struct target {
     struct environment environment;
@@ -112,6 +118,11 @@ struct target {
     /* Fails once the library has told any lane that its installation is broken. NULL for a
      * target that cannot be. */
     bool (*check_installation)(const struct target *target, struct error *error);
+
+    /* The calling thread is about to execute that plan. The listener hears of the thread's kernels
+     * until the next call, which has none. NULL where kernels are not recorded. */
+    void (*trace)(const struct kernel_listener *listener, const struct conv_case *conv,
+                  const struct plan *plan);
 };
 
 /* Loads what the setup names, and fills in the environment. */

@@ -58,6 +58,8 @@ void lane_show(struct lane *lane, enum phase phase)
     lane->slot->since = clock_seconds();
     lane->slot->window_count = 0;
     lane->slot->executions = 0;
+    lane->slot->kernels.count = 0;
+    lane->slot->last_kernel = 0;
     lane->slot->phase = phase;
 }
 

@@ -29,6 +29,7 @@ struct recognised {
 struct sink {
     void *context;
     void (*trials)(void *context, int64_t job_id, const struct trial *trials, size_t count);
+    void (*kernel)(void *context, uint64_t id, const char *name);    /* new or not */
     void (*fault)(void *context, const struct message_fault *fault); /* does not return */
     void (*unable)(void *context, const struct error *error);        /* does not return */
 };

@@ -2,6 +2,7 @@ sources += files(
   'arena.c',
   'filter.c',
   'gate.c',
+  'kernel_trace.c',
   'lane.c',
   'plan_ranked.c',
   'planning.c',

@@ -5,6 +5,7 @@
 #include "oracle/data.h"
 #include "oracle/verdict.h"
 #include "worker/arena.h"
+#include "worker/kernel_trace.h"
 
 /* Its guards, and room to scan its last word whole. */
 static const int64_t WORKSPACE_EXTRA = 2 * WORKSPACE_GUARD + 8;
@@ -82,11 +83,10 @@ bool stage_fit_workspace(struct stage *stage, int64_t bytes, struct outcome *out
 
 bool stage_execute(struct stage *stage, const struct candidate *candidate, struct outcome *outcome)
 {
-    const struct target_lane *target = &stage->lane->target;
     struct lane_slot *slot = stage->lane->slot;
     slot->calling = slot->window_count;
-    bool executed = target->library->execute(target->planner, candidate, &stage->problem,
-                                             stage->workspace, outcome);
+    bool executed = kernel_trace_execute(stage->lane, candidate, stage->conv, &stage->problem,
+                                         stage->workspace, outcome);
     slot->calling = 0;
     return executed;
 }

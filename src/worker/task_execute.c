@@ -37,6 +37,7 @@ struct pending_trial {
 struct window_step {
     struct pending_trial *attempt;
     struct outcome outcome;
+    struct kernel_set kernels;
 };
 
 struct execution {
@@ -177,6 +178,7 @@ static bool judge(struct execution *execution, const struct window_step *step,
         stage_rebuild(&execution->stage); /* a step behind it may have strayed */
         return false;
     }
+    verdict.kernels = step->kernels;
     fold(attempt, &verdict, tally->sums.hash);
     if (strayed)
         stage_rebuild(&execution->stage);
@@ -206,6 +208,7 @@ static int enqueue_window(struct execution *execution)
             lane_show_plan(lane, &attempt->candidate.plan, 1);
             if (stage_check(stage, &attempt->candidate, tolerance, count++, &step->outcome))
                 step->outcome = (struct outcome){0};
+            step->kernels = lane->slot->kernels;
         }
     }
     return count;

@@ -23,6 +23,9 @@ struct worker {
     pthread_mutex_t send_lock;
     pthread_barrier_t lanes_open;
 
+    pthread_mutex_t kernel_lock;
+    struct interner kernels_sent; /* their ids */
+
     pthread_mutex_t queue_lock;
     pthread_cond_t job_came[BUILD_COUNT];
     STAILQ_HEAD(, waiting_job) queues[BUILD_COUNT];
@@ -64,6 +67,18 @@ static void send_trials(void *worker, int64_t job_id, const struct trial *trials
     memcpy(message->trials, trials, count * sizeof *trials);
     send_message(worker, MESSAGE_TRIALS, message, size);
     free(message);
+}
+
+/* The lock is held while it sends, or another lane's trial could arrive before the name. */
+static void send_kernel(void *context, uint64_t id, const char *name)
+{
+    struct worker *worker = context;
+    bool added;
+    pthread_mutex_lock(&worker->kernel_lock);
+    interner_add(&worker->kernels_sent, &id, sizeof id, &added);
+    if (added)
+        send_message(worker, MESSAGE_KERNEL, name, strlen(name) + 1);
+    pthread_mutex_unlock(&worker->kernel_lock);
 }
 
 static void queue_job(struct worker *worker, struct message_job *order)
@@ -162,8 +177,10 @@ int worker_main(void)
     }
     struct worker *worker = memory_allocate(1, sizeof *worker);
     worker->board = board;
-    worker_state_init(&worker->worker, (struct sink){worker, send_trials, send_fault, give_up});
+    worker_state_init(&worker->worker,
+                      (struct sink){worker, send_trials, send_kernel, send_fault, give_up});
     pthread_mutex_init(&worker->send_lock, NULL);
+    pthread_mutex_init(&worker->kernel_lock, NULL);
     pthread_mutex_init(&worker->queue_lock, NULL);
     for (int build = 0; build < BUILD_COUNT; build++) {
         pthread_cond_init(&worker->job_came[build], NULL);

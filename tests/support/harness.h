@@ -37,6 +37,11 @@ static inline void harness_fault(void *context, const struct message_fault *faul
     harness_require(false, fault->detail);
 }
 
+static inline void harness_kernel(void *context, uint64_t id, const char *name)
+{
+    (void)context, (void)id, (void)name;
+}
+
 static inline void harness_unable(void *context, const struct error *error)
 {
     (void)context;
@@ -51,8 +56,8 @@ static inline void harness_open(struct harness *harness, const char *where, int 
                                   .max_workspace = -1};
     string_copy(setup.cudnn_folder, sizeof setup.cudnn_folder, where);
     struct error error;
-    worker_state_init(&harness->worker,
-                      (struct sink){harness, harness_keep, harness_fault, harness_unable});
+    worker_state_init(&harness->worker, (struct sink){harness, harness_keep, harness_kernel,
+                                                      harness_fault, harness_unable});
     harness_require(worker_state_open(&harness->worker, &setup, &error) &&
                         lane_open(harness->lanes, &harness->worker, harness->board.lanes,
                                   BUILD_PRECOMPILED, &error),

@@ -1,5 +1,6 @@
 sources += files(
   'host.c',
   'host_device.c',
+  'host_kernels.c',
   'host_library.c',
 )
