@@ -21,6 +21,7 @@ static const char *const layouts[] = {
     "/cudnn/lib",
     "/nvidia/*/lib",
     "/targets/*/lib",
+    "/extras/CUPTI/lib64",
     "/lib*/python3*/*-packages/torch/lib",
 };
 
@@ -142,7 +143,7 @@ static void append_folder(struct text *path, const char *folder)
 
 void cudnn_append_loader_path(const char *folder, struct text *path)
 {
-    static const char *const helpers[] = {"libcublasLt.so.*", "libnvrtc.so.*"};
+    static const char *const helpers[] = {"libcublasLt.so.*", "libnvrtc.so.*", "libcupti.so.*"};
     bool is_wheel = strstr(folder, "/nvidia/") != NULL;
     struct text last = {0};
     append_folder(path, folder);

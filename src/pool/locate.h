@@ -17,6 +17,6 @@ struct cudnn_folder {
  * LD_LIBRARY_PATH, the python3 on PATH, the user's and the system's packages, and the toolkit. */
 bool cudnn_locate(const char *requested, struct cudnn_folder *folder, struct error *error);
 
-/* Appends the LD_LIBRARY_PATH for a worker: the folder, the wheels beside it that hold cuBLASLt
- * and NVRTC, what was inherited, and last any other place that has those two. */
+/* Appends the LD_LIBRARY_PATH for a worker: the folder, the wheels beside it that hold cuBLASLt,
+ * NVRTC and CUPTI, what was inherited, and last any other place that has those three. */
 void cudnn_append_loader_path(const char *folder, struct text *path);

@@ -4,4 +4,5 @@ sources += files(
 )
 
 subdir('cudnn')
+subdir('cupti')
 subdir('host')

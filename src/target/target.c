@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "target/cudnn/cudnn_target.h"
+#include "target/cupti/launches.h"
 #include "target/host/host.h"
 #include "target/host/host_kernels.h"
 
@@ -16,7 +17,11 @@ bool target_open(struct target *target, const struct message_setup *setup, struc
         return true;
     }
 #ifdef CONVFUZZ_CUDA
-    return cudnn_target_open(target, setup->cudnn_folder, error);
+    if (!cudnn_target_open(target, setup->cudnn_folder, error))
+        return false;
+    if (!setup->no_kernels)
+        launches_subscribe(target);
+    return true;
 #else
     return error_set(error, ERROR_UNABLE,
                      "this convfuzz was built without CUDA; rebuild it with scripts/quickstart, "

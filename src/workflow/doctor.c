@@ -79,6 +79,7 @@ static void print_environment(const struct pool *pool)
         print_fact("from", last->library_path);
         print_fact("cuBLASLt", last->cublaslt);
         print_fact("NVRTC", last->nvrtc);
+        print_fact("CUPTI", last->untraced[0] ? last->untraced : "records kernels");
         if (last->tf32_override[0])
             print_fact("TF32", "NVIDIA_TF32_OVERRIDE is set");
     }

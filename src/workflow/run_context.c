@@ -119,6 +119,9 @@ bool run_context_open(struct run_context *run_context, const struct run_options 
 
 static bool add_devices(struct run_context *run_context, struct error *error)
 {
+    const char *untraced = run_context_environment(run_context, DEVICE_ANY)->untraced;
+    if (untraced[0])
+        terminal_note("kernels are not recorded: %s", untraced);
     for (size_t i = 0; i < pool_device_count(run_context->pool); i++) {
         const struct pool_device *device = pool_device(run_context->pool, i);
         if (device->started && !recorder_add_device(run_context->recorder, &device->environment,

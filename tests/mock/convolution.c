@@ -132,6 +132,8 @@ static bool lacks_memory(void)
 
 cudnnStatus_t mock_convolve(const struct mock_problem *problem)
 {
+    mock_launch("mock_helper", false);
+    mock_launch(problem->plan, true);
     cudnnStatus_t status = mock_step("execute", problem->plan);
     if (status)
         return status;

@@ -2,11 +2,13 @@
  * tally serves as a queue whose first slot alone is used. */
 #include "target/cudnn/kernels.h"
 
+#include "mock.h"
 #include "target/host/host.h"
 
 cudaError_t launch_scan(cudaStream_t stream, const struct problem *problem, const struct scan *scan,
                         struct tally *tally)
 {
+    mock_launch("scan", false);
     host_device.enqueue_scan(tally, problem, scan, 0);
     return cudaGetLastError();
 }

@@ -10,6 +10,9 @@ mock_cudnn = shared_library('cudnn', 'backend.c', 'convolution.c', 'cudnn.c', 'l
                             dependencies: cc.find_library('m'),
                             override_options: ['b_sanitize=none'])
 
+mock_cupti = shared_library('cupti', 'cupti.c', soversion: '13', c_args: mock_arguments,
+                            link_with: mock_cudnn, override_options: ['b_sanitize=none'])
+
 # All of convfuzz but its kernels. What is linked first keeps the real thing out.
 executable('convfuzz', 'kernels.c', main_source, c_args: mock_arguments, link_with: mock_cudnn,
-           dependencies: core)
+           link_depends: mock_cupti, dependencies: core)

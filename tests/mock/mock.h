@@ -57,5 +57,9 @@ __attribute__((format(printf, 1, 2))) void mock_trace(const char *format, ...);
 size_t mock_workspace_bytes(const char *plan);
 cudnnStatus_t mock_convolve(const struct mock_problem *problem);
 
+/* Tells the mock of CUPTI, once that has asked, of a kernel. MOCK_FAULT=profiler keeps it out. */
+void mock_launch(const char *kernel, bool extended);
+void mock_hear_launches(void (*listener)(const char *kernel, bool extended));
+
 /* From now on the runtime reports an illegal address. */
 void mock_lose_context(void);

@@ -15,6 +15,19 @@ void mock_lose_context(void)
     __atomic_store_n(&context_error, cudaErrorIllegalAddress, __ATOMIC_SEQ_CST);
 }
 
+static void (*launch_listener)(const char *kernel, bool extended);
+
+void mock_hear_launches(void (*listener)(const char *kernel, bool extended))
+{
+    launch_listener = listener;
+}
+
+void mock_launch(const char *kernel, bool extended)
+{
+    if (launch_listener)
+        launch_listener(kernel, extended);
+}
+
 static int64_t use(int64_t bytes)
 {
     return __atomic_add_fetch(&used_bytes, bytes, __ATOMIC_SEQ_CST);

@@ -32,6 +32,7 @@ static int enter_folder(void **state)
     make_file(WHEELS "/cudnn/lib/libcudnn.so.9");
     make_file(WHEELS "/cublas/lib/libcublasLt.so.12");
     make_file(WHEELS "/cuda_nvrtc/lib/libnvrtc.so.12");
+    make_file(WHEELS "/cuda_cupti/lib/libcupti.so.12");
     make_file("archive/lib/libcudnn.so.9");
     make_file("old/lib64/libcudnn.so.8");
     return 0;
@@ -98,8 +99,8 @@ static void a_wheel_brings_its_siblings(void **state)
     setenv("LD_LIBRARY_PATH", "/inherited", 1);
     text_printf(&expected, "%s/" WHEELS "/cudnn/lib", root);
     cudnn_append_loader_path(text_string(&expected), &path);
-    text_printf(&expected, ":%s/" WHEELS "/cublas/lib:%s/" WHEELS "/cuda_nvrtc/lib:/inherited",
-                root, root);
+    text_printf(&expected, ":%s/" WHEELS "/cublas/lib:%s/" WHEELS "/cuda_nvrtc/lib", root, root);
+    text_printf(&expected, ":%s/" WHEELS "/cuda_cupti/lib:/inherited", root);
     assert_string_equal(text_string(&path), text_string(&expected));
     text_free(&expected);
     text_free(&path);

@@ -1,0 +1,3 @@
+if have_cuda
+  sources += files('launches.c')
+endif
