@@ -17,6 +17,18 @@ struct engine_choice {
     } knobs[KNOBS_MAX]; /* by type */
 };
 
+/* A knob of more values than this counts something, such as slices, and chooses no kernel. */
+enum { KNOB_CHOICES_MAX = 512 };
+
+/* The values that an engine offers for its knobs. It may accept few of their combinations. */
+struct knob_ranges {
+    int count;
+    struct knob_range {
+        int type;
+        int64_t least, most, step;
+    } items[KNOBS_MAX];
+};
+
 void engine_choice_set(struct engine_choice *choice, int type, int64_t value);
 
 /* False if the name would be too long. */

@@ -256,10 +256,10 @@ static int list_all(void *self, struct candidate_list *list)
     return inner->library->list_all(inner->planner, list);
 }
 
-static bool vary(void *self, struct plan *plan, struct random *random)
+static bool list_knobs(void *self, const struct plan *family, struct knob_ranges *ranges)
 {
     const struct target_lane *inner = &((struct injector *)self)->inner;
-    return inner->library->vary(inner->planner, plan, random);
+    return inner->library->list_knobs(inner->planner, family, ranges);
 }
 
 static bool resolve(void *self, struct candidate *candidate, struct outcome *outcome)
@@ -273,7 +273,7 @@ static const struct library_table injecting_library = {
     .close_case = close_case,
     .list_ranked = list_ranked,
     .list_all = list_all,
-    .vary = vary,
+    .list_knobs = list_knobs,
     .resolve = resolve,
     .build = build,
     .execute = execute,

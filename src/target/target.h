@@ -9,6 +9,7 @@
 #include "oracle/bound.h"
 #include "oracle/scan.h"
 #include "protocol/message.h"
+#include "spec/engine_name.h"
 #include "spec/environment.h"
 #include "spec/framework.h"
 #include "spec/trial.h"
@@ -79,9 +80,8 @@ struct library_table {
     /* Appends every family by name alone, and returns how many of them are engines. */
     int (*list_all)(void *planner, struct candidate_list *list);
 
-    /* Adds random knobs to the name of a family. False if it has none, does not apply, or is
-     * of another build. */
-    bool (*vary)(void *planner, struct plan *plan, struct random *random);
+    /* The knobs of a family. False if it has none, does not apply, or is of another build. */
+    bool (*list_knobs)(void *planner, const struct plan *family, struct knob_ranges *ranges);
 
     /* Looks a plan up by its name and fills in the rest, without compiling anything. */
     bool (*resolve)(void *planner, struct candidate *candidate, struct outcome *outcome);

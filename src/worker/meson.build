@@ -3,6 +3,7 @@ sources += files(
   'filter.c',
   'gate.c',
   'kernel_trace.c',
+  'knob_draw.c',
   'lane.c',
   'plan_ranked.c',
   'planning.c',

@@ -2,6 +2,7 @@
 #include "worker/task.h"
 
 #include "base/text.h"
+#include "worker/knob_draw.h"
 #include "worker/plan_ranked.h"
 
 #include <stdlib.h>
@@ -57,23 +58,29 @@ static void plan_names_in(struct planning *planning, const struct rule *rule)
         plan_by_name(planning, name);
 }
 
+/* False if the family has no knobs that the job may set. */
+static bool read_knobs(struct planning *planning, struct plan family, struct knob_ranges *ranges)
+{
+    if (planning_is_quarantined(planning, &family))
+        return false;
+    planning_announce(planning, &family);
+    family.build = planning->task->job->selection.build;
+    return planning->library->list_knobs(planning->planner, &family, ranges);
+}
+
 static void plan_knobs(struct planning *planning, const struct plan *family)
 {
     const struct job *job = planning->task->job;
     struct random random = {
         .seed = hash_pair(case_hash(&job->conv), hash_bytes(family->name, strlen(family->name)))};
-    if (planning_is_quarantined(planning, family))
+    struct knob_ranges ranges;
+    if (!read_knobs(planning, *family, &ranges))
         return;
-    int found = 0;
-    for (int draw = 0; draw < DRAWS_PER_SETTING * job->selection.knobs; draw++) {
+    int wanted = job->selection.knobs;
+    for (int draw = 0, found = 0; draw < DRAWS_PER_SETTING * wanted && found < wanted; draw++) {
         struct candidate candidate = {.plan = *family};
-        candidate.plan.build = job->selection.build;
-        planning_announce(planning, family);
-        if (!planning->library->vary(planning->planner, &candidate.plan, &random))
-            return;
+        knob_draw_any(&ranges, &random, &candidate.plan);
         found += plan_named(planning, candidate);
-        if (found == job->selection.knobs)
-            return;
     }
 }
 

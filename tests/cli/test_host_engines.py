@@ -44,18 +44,17 @@ def test_a_knob_tier_runs_settings_of_its_own_build_and_is_replayed(convfuzz):
 
 
 def test_a_setting_that_does_not_suit_the_case_is_drawn_again(convfuzz):
-    tier = preset(convfuzz, "@tier knobs knobs=2 build=precompiled", "op=fwd c=2 k=2 in=3 filter=2")
+    tier = preset(convfuzz, "@tier knobs knobs=5 build=precompiled", "op=fwd c=2 k=2 in=3 filter=2")
     convfuzz("sweep", "--target", "host", tier)
     plans = [plan for (plan,) in convfuzz.sql("SELECT plan FROM results WHERE plan != family")]
-    assert len(plans) == 2 and all(plan[-4:] in ("k1=0", "k1=1") for plan in plans)
+    assert len(plans) == 5 and all(plan[-1] in "01" for plan in plans)
 
 
 def test_a_crash_of_one_knob_is_blamed_on_its_settings_alone(convfuzz):
     tier = preset(convfuzz, "@tier knobs knobs=16 build=precompiled", CASE)
     convfuzz("sweep", "--target", "host", tier, "--inject", "crash eng0 k1=5", status=1)
-    crashed = convfuzz.sql("SELECT plan FROM results WHERE status = 'crash' ORDER BY 1")
-    assert crashed == [("eng0_k0=0_k1=5",), ("eng0_k0=1_k1=5",)]
-    assert convfuzz.sql("SELECT count(*) FROM results WHERE status = 'pass'") == [(3 + 14,)]
+    rows = convfuzz.sql("SELECT plan LIKE '%k1=5', status FROM results")
+    assert len(rows) == 3 + 16 and set(rows) == {(0, "pass"), (1, "crash")}
 
 
 def test_a_budget_gives_the_runtime_lanes_cases_of_their_own(convfuzz):

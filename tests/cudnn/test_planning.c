@@ -5,6 +5,7 @@
 #include "spec/engine_name.h"
 #include "spec/space.h"
 #include "target/cudnn/library.h"
+#include "worker/knob_draw.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,7 +92,7 @@ TEST(the_scan_and_the_knobs_reach_plans_that_the_heuristics_do_not)
         struct family family = plan_family(ranked.candidates.items[i].plan.name);
         interner_add(&families, family.name, strlen(family.name), NULL);
     }
-    int engines = cudnn_library.list_all(planner, &all), unranked = 0, varied = 0;
+    int engines = cudnn_library.list_all(planner, &all), unranked = 0, varied = 0, stepped = 0;
     assert_int_equal(all.candidates.count, engines + 8 * 2); /* 8 algorithms, 2 math types */
     struct random random = {0};
     for (int i = 0; i < engines; i++) {
@@ -99,12 +100,18 @@ TEST(the_scan_and_the_knobs_reach_plans_that_the_heuristics_do_not)
         size_t number;
         unranked += builds(engine) && !interner_find(&families, engine->plan.name,
                                                      strlen(engine->plan.name), &number);
+        struct knob_ranges ranges;
+        if (!cudnn_library.list_knobs(planner, &engine->plan, &ranges))
+            continue;
         for (int draw = 0; draw < 8; draw++) {
-            struct candidate setting = {.plan = engine->plan};
-            varied += cudnn_library.vary(planner, &setting.plan, &random) &&
-                      strchr(setting.plan.name, '=') && builds(&setting);
+            struct candidate any = {.plan = engine->plan}, near = any;
+            knob_draw_any(&ranges, &random, &any.plan);
+            knob_draw_near(&ranges, &random, &near.plan);
+            varied += strchr(any.plan.name, '=') && builds(&any);
+            stepped += strchr(near.plan.name, '=') && builds(&near);
         }
     }
+    assert_true(stepped > 0);
     assert_true(unranked > 0);
     assert_true(varied > 0);
     assert_false(builds(&(struct candidate){.plan = {"eng100000"}}));

@@ -198,34 +198,26 @@ static descriptor open_engine(struct backend *backend, const struct plan *plan,
     return engine;
 }
 
-bool backend_vary(struct backend *backend, struct plan *plan, struct random *random)
+bool backend_list_knobs(struct backend *backend, const struct plan *family,
+                        struct knob_ranges *ranges)
 {
     struct scope *scope = &backend->scope;
     struct engine_choice choice;
-    descriptor engine = open_engine(backend, plan, &choice);
-    bool same_build = read_build(scope, engine) == plan->build;
+    descriptor engine = open_engine(backend, family, &choice);
+    bool same_build = read_build(scope, engine) == family->build;
     int64_t count;
     descriptor *knobs = descriptor_get_children(scope, engine, CUDNN_ATTR_ENGINE_KNOB_INFO,
                                                 CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, &count);
-    for (int64_t i = 0; i < count; i++) {
+    ranges->count = (int)MIN(count, KNOBS_MAX);
+    for (int i = 0; i < ranges->count; i++) {
         cudnnBackendKnobType_t type = 0;
         descriptor_get(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_TYPE, CUDNN_TYPE_KNOB_TYPE, 1, &type);
         int64_t least = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE);
         int64_t most = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE);
         int64_t step = descriptor_get_integer(scope, knobs[i], CUDNN_ATTR_KNOB_INFO_STRIDE);
-        step = MAX(step, 1);
-        /* Few combinations are accepted, so half of the knobs keep the engine's own value. */
-        if (count == 1 || random_below(random, 2))
-            engine_choice_set(&choice, (int)type,
-                              least + step * random_below(random, (most - least) / step + 1));
+        ranges->items[i] = (struct knob_range){(int)type, least, MAX(most, least), MAX(step, 1)};
     }
     free(knobs);
-    /* A setting is built from its name, so one that is too long for a name sets fewer knobs. */
-    while (!engine_name_format(&choice, plan)) {
-        struct knob *dropped = &choice.knobs[random_below(random, choice.knob_count--)];
-        memmove(dropped, dropped + 1,
-                (size_t)(&choice.knobs[choice.knob_count] - dropped) * sizeof *dropped);
-    }
     struct outcome ignored;
     return scope_check(scope, &ignored) && same_build && count > 0;
 }

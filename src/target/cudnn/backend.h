@@ -26,7 +26,8 @@ void backend_close_case(struct backend *backend);
 bool backend_list_ranked(struct backend *backend, enum heuristic_list which,
                          struct candidate_list *list, struct outcome *outcome);
 int backend_list(const struct backend *backend, struct candidate_list *list);
-bool backend_vary(struct backend *backend, struct plan *plan, struct random *random);
+bool backend_list_knobs(struct backend *backend, const struct plan *family,
+                        struct knob_ranges *ranges);
 bool backend_resolve(struct backend *backend, struct candidate *candidate, struct outcome *outcome);
 bool backend_build(struct backend *backend, struct candidate *candidate, struct outcome *outcome);
 bool backend_execute(struct backend *backend, const struct candidate *candidate,

@@ -45,10 +45,10 @@ static int list_all(void *self, struct candidate_list *list)
     return engines;
 }
 
-static bool vary(void *self, struct plan *plan, struct random *random)
+static bool list_knobs(void *self, const struct plan *family, struct knob_ranges *ranges)
 {
     struct planner *planner = self;
-    return !legacy_owns(plan->name) && backend_vary(&planner->backend, plan, random);
+    return !legacy_owns(family->name) && backend_list_knobs(&planner->backend, family, ranges);
 }
 
 static bool resolve(void *self, struct candidate *candidate, struct outcome *outcome)
@@ -80,7 +80,7 @@ const struct library_table cudnn_library = {
     .close_case = close_case,
     .list_ranked = list_ranked,
     .list_all = list_all,
-    .vary = vary,
+    .list_knobs = list_knobs,
     .resolve = resolve,
     .build = build,
     .execute = execute,

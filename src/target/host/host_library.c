@@ -4,7 +4,7 @@
  * by knob 0, and knob 1 says at which position it starts. */
 #include "target/host/host.h"
 
-#include "spec/engine_name.h"
+#include "spec/plan_name.h"
 
 #include <unistd.h>
 
@@ -242,15 +242,11 @@ static const struct plan *find_family(const struct host_planner *planner, const 
     return NULL;
 }
 
-static bool vary(void *self, struct plan *plan, struct random *random)
+static bool list_knobs(void *self, const struct plan *family, struct knob_ranges *ranges)
 {
-    const struct plan *family = find_family(self, plan);
-    struct engine_choice choice;
-    if (!family || family->build != plan->build || !engine_name_parse(family, &choice))
-        return false;
-    engine_choice_set(&choice, KNOB_UNFOLD, random_below(random, 2));
-    engine_choice_set(&choice, KNOB_START, random_below(random, START_MAX + 1));
-    return engine_name_format(&choice, plan);
+    const struct plan *own = find_family(self, family);
+    *ranges = (struct knob_ranges){2, {{KNOB_UNFOLD, 0, 1, 1}, {KNOB_START, 0, START_MAX, 1}}};
+    return own && own->build == family->build && plan_kind_of(own->name) == PLAN_ENGINE;
 }
 
 /* As in cuDNN, some of the settings that are offered do not suit the case. */
@@ -294,7 +290,7 @@ const struct library_table host_library = {
     .close_case = close_case,
     .list_ranked = list_ranked,
     .list_all = list_all,
-    .vary = vary,
+    .list_knobs = list_knobs,
     .resolve = resolve,
     .build = build,
     .execute = execute,
