@@ -19,6 +19,12 @@ int64_t draw_logarithmic(struct random *random, int64_t low, int64_t high)
     return draw_between(random, start, MIN(2 * start, high));
 }
 
+int64_t draw_near_power(struct random *random, int largest_exponent)
+{
+    int64_t power = (int64_t)1 << draw_between(random, 1, largest_exponent);
+    return power + draw_between(random, -1, 1);
+}
+
 static enum dtype draw_dtype(struct random *random)
 {
     int64_t total = 0;

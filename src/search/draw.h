@@ -20,6 +20,9 @@ bool draw_chance(struct random *random, int percent);
 int64_t draw_between(struct random *random, int64_t low, int64_t high);
 int64_t draw_logarithmic(struct random *random, int64_t low, int64_t high);
 
+/* A power of two from 2 to 2^`largest_exponent`, or one to either side of it. */
+int64_t draw_near_power(struct random *random, int largest_exponent);
+
 /* A case of ones with its op, dtype, rank and layout drawn, leaning to those with most kernels. */
 struct conv_case draw_kind(struct random *random);
 

@@ -12,12 +12,18 @@
 /* Small, with every key varied. */
 bool generate_random(struct random *random, struct conv_case *conv);
 
+/* Tiny, but for one to three keys that are at a power of two or one to either side of it. */
+bool generate_powers(struct random *random, struct conv_case *conv);
+
 /* One size or product near 2^16 or anywhere up to millions, yet cheap enough to share the device.
  */
 bool generate_boundary(struct random *random, struct conv_case *conv);
 
 /* One size or product near 2^31 or 2^32, or a very long reduction. */
 bool generate_large(struct random *random, struct conv_case *conv);
+
+/* Sets one key of a valid case as generate_powers would. The case may become invalid or costly. */
+void generate_power_step(struct random *random, struct conv_case *conv);
 
 struct case_list {
     ARRAY(struct conv_case) cases;

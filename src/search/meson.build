@@ -5,6 +5,7 @@ sources += files(
   'draw.c',
   'generate_boundary.c',
   'generate_neighbours.c',
+  'generate_powers.c',
   'generate_random.c',
   'label_index.c',
   'preset.c',

@@ -35,13 +35,14 @@ enum setting {
     SETTING_TIMED,
     SETTING_FIT,
     SETTING_REAL,
+    SETTING_SKIP_SLOW,
 };
-static const char *const setting_names[] = {"share", "generate", "from", "build",
-                                            "knobs", "timed",    "fit",  "real"};
+static const char *const setting_names[] = {"share", "generate", "from", "build",    "knobs",
+                                            "timed", "fit",      "real", "skip_slow"};
 static const struct vocabulary settings = VOCABULARY("tier setting", setting_names);
 
 static const char *const generator_names[GENERATOR_COUNT] = {
-    "lines", "covering", "random", "boundaries", "large", "neighbours",
+    "lines", "covering", "random", "boundaries", "large", "neighbours", "powers", "guided",
 };
 static const struct vocabulary generators = VOCABULARY("generator", generator_names);
 
@@ -303,6 +304,8 @@ static bool read_setting(struct reader *reader, const char *name, const char *te
         return read_answer(text, &tier->timed, error);
     case SETTING_REAL:
         return read_answer(text, &tier->real, error);
+    case SETTING_SKIP_SLOW:
+        return read_answer(text, &tier->skip_slow, error);
     case SETTING_FIT:
         return read_answer(text, &tier->fit, error);
     case SETTING_FROM:
@@ -424,6 +427,8 @@ static void format_tier(const struct tier *tier, bool labelled, struct text *tex
                 answer_names[tier->timed], answer_names[tier->fit]);
     if (tier->real)
         text_append(text, " real=yes");
+    if (tier->skip_slow)
+        text_append(text, " skip_slow=yes");
     if (tier->builds[BUILD_PRECOMPILED] != tier->builds[BUILD_RUNTIME])
         text_printf(text, " build=%s",
                     build_name(tier->builds[BUILD_RUNTIME] ? BUILD_RUNTIME : BUILD_PRECOMPILED));

@@ -32,6 +32,8 @@ enum generator {
     GENERATOR_BOUNDARIES,
     GENERATOR_LARGE,
     GENERATOR_NEIGHBOURS,
+    GENERATOR_POWERS,
+    GENERATOR_GUIDED,
     GENERATOR_COUNT,
 };
 
@@ -44,6 +46,8 @@ struct tier {
     bool timed;               /* its default plans are to be timed */
     bool real; /* the plans that frameworks pick also run each of its exact cases on real data */
     bool fit;  /* its lines' cases are left out where too large for the target */
+
+    bool skip_slow; /* in an endless sweep, very slow plans may be left out: see search/pace.h */
 
     /* NULL, or the network whose layers its lines are; "" if their labels name their networks. */
     char *network;

@@ -79,7 +79,7 @@ bool source_is_endless(const struct source *source)
 {
     enum generator generator = source->tier->generator;
     return generator == GENERATOR_RANDOM || generator == GENERATOR_BOUNDARIES ||
-           generator == GENERATOR_LARGE;
+           generator == GENERATOR_LARGE || generator == GENERATOR_POWERS;
 }
 
 void stream_open(struct stream *stream, const struct source *source)
@@ -192,6 +192,8 @@ static bool generate(const struct stream *stream, struct random *random, struct 
         return generate_boundary(random, conv);
     case GENERATOR_LARGE:
         return generate_large(random, conv);
+    case GENERATOR_POWERS:
+        return generate_powers(random, conv);
     default:
         return generate_random(random, conv);
     }

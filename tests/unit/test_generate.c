@@ -134,6 +134,57 @@ static int side_of(int64_t value, int64_t limit)
     return llabs(value - limit) < limit / 100 ? UNDER << ((value >= limit) + (value > limit)) : 0;
 }
 
+static const struct {
+    enum key key;
+    int exponent_max;
+} sized[] = {{KEY_N, 16},        {KEY_C, 16},      {KEY_K, 16},   {KEY_GROUPS, 10},
+             {KEY_IN, 16},       {KEY_FILTER, 12}, {KEY_PAD, 16}, {KEY_STRIDE, 16},
+             {KEY_DILATION, 16}, {KEY_XGAP, 16},   {KEY_YGAP, 16}};
+
+/* The largest component of a key, of one group for channels. A dilation needs two taps to count. */
+static int64_t largest_of(const struct conv_case *conv, enum key key)
+{
+    int64_t largest = 0;
+    for (int i = 0; i < key_components(key, conv->rank); i++)
+        if (key != KEY_DILATION || conv->filter[i] > 1)
+            largest = MAX(largest, key_get(conv, key, i));
+    return key == KEY_C || key == KEY_K ? largest / conv->groups : largest;
+}
+
+TEST(every_key_meets_both_sides_of_each_power_of_two_alone_and_with_every_other)
+{
+    enum { KEYS = COUNT_OF(sized), EXPONENTS = 17, UNUSUAL = 6 };
+    int sides[KEYS][EXPONENTS] = {0}, sides_together[KEYS][KEYS] = {0};
+    struct case_list drawn = sample(generate_powers, 20000);
+    for (size_t i = 0; i < drawn.cases.count; i++) {
+        const struct conv_case *conv = &drawn.cases.items[i];
+        assert_true(cost_seconds(conv, BUILD_PRECOMPILED) <= 0.03);
+        int unusual[KEYS] = {0};
+        for (int a = 0; a < KEYS; a++) {
+            int64_t value = largest_of(conv, sized[a].key);
+            for (int exponent = 1; exponent < EXPONENTS; exponent++) {
+                int64_t offset = value - ((int64_t)1 << exponent);
+                int side = llabs(offset) <= 1 ? UNDER << (offset + 1) : 0;
+                sides[a][exponent] |= side;
+                unusual[a] |= exponent >= UNUSUAL ? side : 0;
+            }
+        }
+        for (int a = 0; a < KEYS; a++)
+            for (int b = 0; b < KEYS; b++)
+                sides_together[a][b] |= unusual[b] ? unusual[a] : 0;
+    }
+    for (int a = 0; a < KEYS; a++) {
+        for (int exponent = 1; exponent <= sized[a].exponent_max; exponent++)
+            if (sides[a][exponent] != (UNDER | AT | OVER))
+                fail_msg("%s misses a side of 2^%d", key_name(sized[a].key), exponent);
+        for (int b = 0; b < KEYS; b++)
+            if (sides_together[a][b] != (UNDER | AT | OVER))
+                fail_msg("%s misses a side beside %s", key_name(sized[a].key),
+                         key_name(sized[b].key));
+    }
+    free(drawn.cases.items);
+}
+
 TEST(large_cases_straddle_the_limits)
 {
     struct case_list drawn = sample(generate_large, 4000);
@@ -161,6 +212,8 @@ int main(void)
         cmocka_unit_test(a_covering_has_every_valid_triple_and_its_cases_their_traits),
         cmocka_unit_test(random_cases_reach_the_awkward_places),
         cmocka_unit_test(boundary_cases_straddle_the_limits_without_stalling_the_lanes),
+        cmocka_unit_test(
+            every_key_meets_both_sides_of_each_power_of_two_alone_and_with_every_other),
         cmocka_unit_test(large_cases_straddle_the_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
