@@ -24,5 +24,6 @@ SELECT t.run, k.op, k.dtype,
        ifnull(f.graph, 'plain') AS graph
 FROM triples t CROSS JOIN _op_and_dtype k
      LEFT JOIN families f ON (f.run, f.op, f.dtype) = (t.run, k.op, k.dtype)
+WHERE k.wide OR f.run IS NOT NULL
 GROUP BY t.run, k.rowid, f.graph
 ORDER BY t.run DESC, k.rowid, f.graph != 'plain'

@@ -143,7 +143,7 @@ void defect_add_site(struct defect *defect, const struct conv_case *conv, const 
 bool defect_has_site(const struct defect *defect, const struct subject *trial)
 {
     if (defect->basis == BASIS_RULE)
-        return true;
+        return case_graph(trial->conv) == GRAPH_PLAIN || rule_names_graph(&defect->trigger);
     struct site own = site_of(trial->conv, trial->plan->name);
     for (size_t i = 0; i < defect->sites.count; i++) {
         const struct site *site = &defect->sites.items[i];

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "spec/engine_name.h"
+#include "spec/epilogue.h"
 #include "spec/saturate.h"
 
 #include <inttypes.h>
@@ -128,7 +129,7 @@ static bool resolve_types(const struct draft *draft, struct resolution *resoluti
         if (!find_type(draft->tensors[tensor].type, &dtype, error))
             return false;
         if (!found)
-            conv->dtype = dtype;
+            case_set_dtype(conv, dtype);
         else if (dtype != conv->dtype && tensor != output)
             return error_set(error, ERROR_INPUT, "its inputs have two types, %s and %s",
                              dtype_name(conv->dtype), dtype_name(dtype));
@@ -136,7 +137,6 @@ static bool resolve_types(const struct draft *draft, struct resolution *resoluti
         found = true;
     }
     resolution->missing[KEY_DTYPE] = !found;
-    key_reset(conv, KEY_COMPUTE);
     return !*draft->compute || find_type(draft->compute, &conv->compute, error);
 }
 

@@ -12,8 +12,12 @@
 
 PORTABLE struct number_format number_format_of(enum dtype dtype)
 {
-    struct number_format format = {dtype_bytes(dtype), dtype_precision(dtype),
-                                   dtype_max_exponent(dtype)};
+    struct number_format format = {dtype_bytes(dtype),
+                                   dtype_precision(dtype),
+                                   dtype_max_exponent(dtype),
+                                   dtype_is_integer(dtype),
+                                   dtype_numbers(dtype) == NUMBERS_NO_INFINITY,
+                                   !dtype_is_wide_float(dtype)};
     return format;
 }
 
@@ -22,39 +26,47 @@ PORTABLE uint64_t number_sign_bit(enum dtype dtype)
     return (uint64_t)1 << (8 * dtype_bytes(dtype) - 1);
 }
 
-/* The bits of infinity: every bit of the exponent. */
+/* The bits of a float's infinity, or of its NaN if it has none. */
 PORTABLE uint64_t number_infinity(enum dtype dtype)
 {
-    return number_sign_bit(dtype) - ((uint64_t)1 << (dtype_precision(dtype) - 1));
+    return codec_largest(number_format_of(dtype)) + 1;
 }
 
 PORTABLE bool number_is_finite(enum dtype dtype, uint64_t bits)
 {
-    return (bits & number_infinity(dtype)) != number_infinity(dtype);
+    return dtype_is_integer(dtype) || (bits & number_infinity(dtype)) != number_infinity(dtype);
 }
 
 PORTABLE uint64_t number_load(enum dtype dtype, const void *array, int64_t index)
 {
-    if (dtype == DTYPE_F64)
+    if (dtype_bytes(dtype) == 8)
         return ((const uint64_t *)array)[index];
-    if (dtype == DTYPE_F32)
+    if (dtype_bytes(dtype) == 4)
         return ((const uint32_t *)array)[index];
-    return ((const uint16_t *)array)[index];
+    if (dtype_bytes(dtype) == 2)
+        return ((const uint16_t *)array)[index];
+    return ((const uint8_t *)array)[index];
 }
 
 PORTABLE void number_store(enum dtype dtype, void *array, int64_t index, uint64_t bits)
 {
-    if (dtype == DTYPE_F64)
+    if (dtype_bytes(dtype) == 8)
         ((uint64_t *)array)[index] = bits;
-    else if (dtype == DTYPE_F32)
+    else if (dtype_bytes(dtype) == 4)
         ((uint32_t *)array)[index] = (uint32_t)bits;
-    else
+    else if (dtype_bytes(dtype) == 2)
         ((uint16_t *)array)[index] = (uint16_t)bits;
+    else
+        ((uint8_t *)array)[index] = (uint8_t)bits;
 }
 
-/* Every value of a type narrower than f64 is also an f32 value. */
+/* For any type but f64 and i32, whose values are not all f32 values. */
 PORTABLE float number_decode_narrow(enum dtype dtype, uint64_t bits)
 {
+    if (dtype == DTYPE_I8)
+        return (int8_t)bits;
+    if (!dtype_is_wide_float(dtype))
+        return (float)codec_decode(number_format_of(dtype), bits);
     if (dtype == DTYPE_F16) {
 #ifdef __CUDA_ARCH__
         return __half2float(__ushort_as_half((unsigned short)bits));
@@ -70,6 +82,8 @@ PORTABLE float number_decode_narrow(enum dtype dtype, uint64_t bits)
 
 PORTABLE double number_decode(enum dtype dtype, uint64_t bits)
 {
+    if (dtype == DTYPE_I32)
+        return (int32_t)bits;
     if (dtype != DTYPE_F64)
         return number_decode_narrow(dtype, bits);
     return double_of_bits(bits);
@@ -77,7 +91,7 @@ PORTABLE double number_decode(enum dtype dtype, uint64_t bits)
 
 PORTABLE double number_largest(enum dtype dtype)
 {
-    return number_decode(dtype, number_infinity(dtype) - 1);
+    return number_decode(dtype, codec_largest(number_format_of(dtype)));
 }
 
 PORTABLE double number_read(enum dtype dtype, const void *array, int64_t index)
@@ -85,9 +99,11 @@ PORTABLE double number_read(enum dtype dtype, const void *array, int64_t index)
     return number_decode(dtype, number_load(dtype, array, index));
 }
 
-/* Rounds to nearest, ties to even. */
+/* Rounds to nearest, ties to even, and saturates unless the type is a wide float. */
 PORTABLE uint64_t number_encode(enum dtype dtype, double value)
 {
+    if (!dtype_is_wide_float(dtype))
+        return codec_encode(number_format_of(dtype), value);
     if (dtype == DTYPE_F64)
         return bits_of_double(value);
     if (dtype == DTYPE_F32) {
@@ -105,14 +121,20 @@ PORTABLE uint64_t number_encode(enum dtype dtype, double value)
 }
 
 /* A signalling NaN with a random sign and payload. Arithmetic yields only quiet NaNs,
- * so these bits in an output were left or copied there, never computed. */
+ * so these bits in an output were left or copied there, never computed. A type with no infinity has
+ * the negative NaN for that, and an integer a magnitude in the upper half of its range. */
 PORTABLE uint64_t number_poison(enum dtype dtype, uint64_t noise)
 {
+    uint64_t sign = number_sign_bit(dtype);
+    if (dtype_is_integer(dtype))
+        return (noise & (sign / 2 - 1)) | (noise & sign ? sign : sign / 2);
+    if (dtype_numbers(dtype) == NUMBERS_NO_INFINITY)
+        return sign | number_infinity(dtype);
     uint64_t payload = ((uint64_t)1 << (dtype_precision(dtype) - 2)) - 1;
-    return number_infinity(dtype) | (noise & (payload | number_sign_bit(dtype))) | 1;
+    return number_infinity(dtype) | (noise & (payload | sign)) | 1;
 }
 
-/* Eight bytes that are NaNs whichever dtype reads them. */
+/* Eight bytes that are NaNs whichever wide float reads them. */
 PORTABLE uint64_t number_poison_untyped(uint64_t noise)
 {
     return 0x7ff17ff17ff17ff1U | (noise & 0x800e800e800e800eU);

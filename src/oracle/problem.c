@@ -59,6 +59,8 @@ static struct buffer buffer_make(const struct operand *operand)
 {
     const struct shape *shape = &operand->shape;
     int bytes = dtype_bytes(operand->dtype);
+    if (!shape->span)
+        return (struct buffer){.dtype = operand->dtype};
     struct buffer buffer = {
         .dtype = operand->dtype,
         .span = shape->span,
@@ -114,7 +116,9 @@ int64_t problem_bytes(const struct problem *problem, int64_t align)
     int64_t bytes = reference_bytes(problem);
     for (int role = 0; role < ROLE_COUNT; role++) {
         const struct buffer *buffer = &problem->buffers[role];
-        bytes += (buffer->span + 2 * buffer->guard) * dtype_bytes(buffer->dtype) + 2 * align;
+        if (buffer->span)
+            bytes += (buffer->span + 2 * buffer->guard) * dtype_bytes(buffer->dtype) +
+                     2 * operand_align(align, buffer->dtype);
     }
     return bytes;
 }
@@ -122,17 +126,26 @@ int64_t problem_bytes(const struct problem *problem, int64_t align)
 void problem_place(struct problem *problem, int64_t align, char *memory)
 {
     /* The reference lies farthest from the output, behind everything that is checked. */
-    const enum tensor order[] = {op_filter_operand(problem->geometry.op),
-                                 op_image_operand(problem->geometry.op), problem->output};
+    const int order[] = {ROLE_SCALE,
+                         ROLE_OUTSCALE,
+                         ROLE_BIAS,
+                         ROLE_Z,
+                         ROLE_AMAX,
+                         (int)op_filter_operand(problem->geometry.op),
+                         (int)op_image_operand(problem->geometry.op),
+                         (int)problem->output};
     _Static_assert(COUNT_OF(order) == ROLE_COUNT, "every operand has a place");
     problem->reference = memory;
     memory += reference_bytes(problem);
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         struct buffer *buffer = &problem->buffers[order[i]];
         int bytes = dtype_bytes(buffer->dtype);
+        uintptr_t own = (uintptr_t)operand_align(align, buffer->dtype);
+        if (!buffer->span)
+            continue;
         memory += buffer->guard * bytes;
-        /* To the next odd multiple of `align`. */
-        memory += ((uintptr_t)align - (uintptr_t)memory) % (2 * (uintptr_t)align);
+        /* To the next odd multiple of its alignment. */
+        memory += (own - (uintptr_t)memory) % (2 * own);
         buffer->data = memory;
         memory += (buffer->span + buffer->guard) * bytes;
     }

@@ -4,6 +4,7 @@
 #include "base/interner.h"
 #include "base/text.h"
 #include "search/shuffle.h"
+#include "spec/epilogue.h"
 
 enum {
     CANDIDATES_MAX = 16, /* values of one factor that are weighed for a row */
@@ -27,18 +28,18 @@ static bool is_valid(const struct builder *builder, const struct row *row)
 }
 
 /* Changes the factors in `loose` until the row is valid. */
-static bool make_valid(struct builder *builder, struct row *row, uint32_t loose, int64_t tries)
+static bool make_valid(struct builder *builder, struct row *row, uint64_t loose, int64_t tries)
 {
     const int64_t *size = builder->factors->size;
     int64_t settings = 1;
-    for (uint32_t rest = loose; rest && settings <= tries; rest &= rest - 1)
-        settings *= size[__builtin_ctz(rest)];
+    for (uint64_t rest = loose; rest && settings <= tries; rest &= rest - 1)
+        settings *= size[__builtin_ctzll(rest)];
 
     uint64_t seed = random_next(&builder->random);
     for (int64_t i = 0; i < MIN(settings, tries); i++) {
         int64_t setting = settings <= tries ? shuffle_at(seed, settings, i) : 0;
-        for (uint32_t rest = loose; rest; rest &= rest - 1) {
-            int factor = __builtin_ctz(rest);
+        for (uint64_t rest = loose; rest; rest &= rest - 1) {
+            int factor = __builtin_ctzll(rest);
             row->value[factor] =
                 (int32_t)(settings <= tries ? setting % size[factor]
                                             : random_below(&builder->random, size[factor]));
@@ -52,12 +53,12 @@ static bool make_valid(struct builder *builder, struct row *row, uint32_t loose,
 }
 
 /* Gives a valid row the tuple's values within one cluster, keeping it valid. */
-static bool adopt(struct builder *builder, struct row *row, const struct row *tuple, uint32_t fixed,
-                  uint32_t cluster)
+static bool adopt(struct builder *builder, struct row *row, const struct row *tuple, uint64_t fixed,
+                  uint64_t cluster)
 {
     struct row part = {0}; /* values from 1, and 0 for a factor that it lacks */
-    for (uint32_t rest = fixed & cluster; rest; rest &= rest - 1) {
-        int factor = __builtin_ctz(rest);
+    for (uint64_t rest = fixed & cluster; rest; rest &= rest - 1) {
+        int factor = __builtin_ctzll(rest);
         row->value[factor] = tuple->value[factor];
         part.value[factor] = tuple->value[factor] + 1;
     }
@@ -73,12 +74,12 @@ static bool adopt(struct builder *builder, struct row *row, const struct row *tu
     return false;
 }
 
-static bool complete(struct builder *builder, const struct row *tuple, uint32_t fixed,
+static bool complete(struct builder *builder, const struct row *tuple, uint64_t fixed,
                      struct row *row)
 {
     *row = builder->base;
-    uint32_t unconstrained = fixed;
-    for (const uint32_t *cluster = builder->factors->clusters; *cluster; cluster++) {
+    uint64_t unconstrained = fixed;
+    for (const uint64_t *cluster = builder->factors->clusters; *cluster; cluster++) {
         if (fixed & *cluster && !adopt(builder, row, tuple, fixed, *cluster))
             return false;
         unconstrained &= ~*cluster;
@@ -103,7 +104,7 @@ static void improve_factor(struct builder *builder, struct row *row, int factor)
     row->value[factor] = best;
 }
 
-static void improve(struct builder *builder, struct row *row, uint32_t fixed)
+static void improve(struct builder *builder, struct row *row, uint64_t fixed)
 {
     const struct factors *factors = builder->factors;
     for (int pass = 0; pass < PASSES; pass++) {
@@ -133,7 +134,7 @@ bool cover_factors(const struct factors *factors, int strength, uint64_t seed,
                          "as n=1..65536^2 does, or a lower --cover",
                          label_count(TUPLES_MAX).text);
 
-    uint32_t all = (1U << factors->count) - 1;
+    uint64_t all = (1ULL << factors->count) - 1;
     bool any = is_valid(&builder, &builder.base) ||
                make_valid(&builder, &builder.base, all, 50 * COVER_TRIES);
     bool too_slow = false;
@@ -143,7 +144,7 @@ bool cover_factors(const struct factors *factors, int strength, uint64_t seed,
         if (builder.tuples.covered[number])
             continue;
         struct row tuple = {0}, row;
-        uint32_t fixed = tuples_get(&builder.tuples, number, &tuple);
+        uint64_t fixed = tuples_get(&builder.tuples, number, &tuple);
         if (!complete(&builder, &tuple, fixed, &row))
             continue;
         improve(&builder, &row, fixed);
@@ -158,11 +159,30 @@ bool cover_factors(const struct factors *factors, int strength, uint64_t seed,
                      "so that more filters fit their input and more groups divide c and k");
 }
 
+/* A space's factors are its keys, with those of the epilogue last. A space that gives none of those
+ * has no such factors, and so the same rows for a seed as in releases that lacked them. */
+enum { EPILOGUE_KEYS = KEY_MIDTYPE - KEY_OUTTYPE + 1, PLAIN_KEYS = KEY_COUNT - EPILOGUE_KEYS };
+
+static int factor_of(enum key key)
+{
+    if (key_is_of_epilogue(key))
+        return PLAIN_KEYS + (int)key - KEY_OUTTYPE;
+    return key > KEY_MIDTYPE ? (int)key - EPILOGUE_KEYS : (int)key;
+}
+
+static uint64_t factors_from(enum key first, enum key last)
+{
+    uint64_t factors = 0;
+    for (enum key key = first; key <= last; key++)
+        factors |= 1ULL << factor_of(key);
+    return factors;
+}
+
 bool cover_space_case(const struct space *space, const struct row *row, struct conv_case *conv)
 {
     int64_t choice[KEY_COUNT];
-    for (int key = 0; key < KEY_COUNT; key++)
-        choice[key] = row->value[key];
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        choice[key] = row->value[factor_of(key)];
     return space_choose(space, choice, conv, NULL);
 }
 
@@ -172,20 +192,36 @@ static bool space_row_is_valid(const struct row *row, const void *space)
     return cover_space_case(space, row, &conv);
 }
 
+static bool may_be_forward_only(const struct space *space)
+{
+    bool may = false;
+    for (enum key key = KEY_OUTTYPE; key <= KEY_MIDTYPE; key++)
+        may |= space_gives(space, key);
+    int64_t choice[KEY_COUNT] = {0};
+    for (; !may && choice[KEY_DTYPE] < space_axis_size(space, KEY_DTYPE); choice[KEY_DTYPE]++) {
+        struct conv_case conv;
+        space_choose(space, choice, &conv, NULL); /* sets the dtype even of an invalid case */
+        may = !dtype_is_wide_float(conv.dtype);
+    }
+    return may;
+}
+
 bool cover_space(const struct space *space, int strength, uint64_t seed, struct cover_rows *rows,
                  struct error *error)
 {
-    static const uint32_t clusters[] = {
-        1U << KEY_C | 1U << KEY_K | 1U << KEY_GROUPS,
-        1U << KEY_IN | 1U << KEY_FILTER | 1U << KEY_PAD | 1U << KEY_STRIDE | 1U << KEY_DILATION |
-            1U << KEY_XGAP | 1U << KEY_YGAP,
-        1U << KEY_DTYPE | 1U << KEY_ALIGN | 1U << KEY_COMPUTE | 1U << KEY_ALPHA | 1U << KEY_BETA |
-            1U << KEY_DATA,
+    bool epilogue = may_be_forward_only(space);
+    const uint64_t clusters[] = {
+        factors_from(KEY_C, KEY_GROUPS),
+        factors_from(KEY_IN, KEY_DILATION) | factors_from(KEY_XGAP, KEY_YGAP),
+        factors_from(epilogue ? KEY_OP : KEY_DTYPE, KEY_DTYPE) |
+            factors_from(KEY_ALIGN, KEY_COMPUTE) | factors_from(KEY_ALPHA, KEY_DATA),
         0,
     };
-    struct factors factors = {
-        .count = KEY_COUNT, .clusters = clusters, .valid = space_row_is_valid, .context = space};
-    for (int key = 0; key < KEY_COUNT; key++)
-        factors.size[key] = space_axis_size(space, (enum key)key);
+    struct factors factors = {.count = epilogue ? KEY_COUNT : PLAIN_KEYS,
+                              .clusters = clusters,
+                              .valid = space_row_is_valid,
+                              .context = space};
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        factors.size[factor_of(key)] = space_axis_size(space, key);
     return cover_factors(&factors, strength, seed, rows, error);
 }

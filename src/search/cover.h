@@ -20,7 +20,7 @@ struct factors {
     int64_t size[FACTORS_MAX];
 
     /* Disjoint sets of factors, a bit each, ended by 0. Every constraint lies within one set. */
-    const uint32_t *clusters;
+    const uint64_t *clusters;
     bool (*valid)(const struct row *row, const void *context);
     const void *context;
 };

@@ -2,6 +2,7 @@
 
 #include "search/cost.h"
 #include "search/shuffle.h"
+#include "spec/epilogue.h"
 #include "spec/key.h"
 
 #include <stdlib.h>
@@ -33,9 +34,10 @@ static void step_kinds(struct steps *steps)
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         for (int value = 0; value < key_traits(keys[i])->vocabulary->count; value++) {
             struct conv_case conv = *steps->origin;
-            key_set(&conv, keys[i], 0, value);
-            if (conv.dtype != steps->origin->dtype)
-                key_reset(&conv, KEY_COMPUTE);
+            if (keys[i] != KEY_DTYPE)
+                key_set(&conv, keys[i], 0, value);
+            else if (dtype_is_wide_float((enum dtype)value) || !dtype_is_wide_float(conv.dtype))
+                case_set_dtype(&conv, (enum dtype)value);
             if (conv.layout != steps->origin->layout)
                 conv.wlayout = conv.ylayout = conv.layout;
             offer(steps, &conv);
@@ -44,6 +46,7 @@ static void step_kinds(struct steps *steps)
     for (enum key key = KEY_PAD; key < KEY_COUNT; key++) {
         struct conv_case conv = *steps->origin;
         key_reset(&conv, key);
+        case_reset_idle_keys(&conv);
         offer(steps, &conv);
     }
 }

@@ -54,7 +54,7 @@ const struct factors trait_factors = {
     .size =
         {
             [TRAIT_OP] = OP_COUNT,
-            [TRAIT_DTYPE] = DTYPE_COUNT,
+            [TRAIT_DTYPE] = WIDE_FLOAT_COUNT,
             [TRAIT_LAYOUT] = LAYOUT_COUNT,
             [TRAIT_RANK] = RANK_MAX,
             [TRAIT_GAP] = GAP_KIND_COUNT,
@@ -67,7 +67,7 @@ const struct factors trait_factors = {
             [TRAIT_DILATION] = DILATION_KINDS,
             [TRAIT_PADDING] = PADDING_KINDS,
         },
-    .clusters = (const uint32_t[]){1U << TRAIT_GROUPS | 1U << TRAIT_INPUTS,
+    .clusters = (const uint64_t[]){1U << TRAIT_GROUPS | 1U << TRAIT_INPUTS,
                                    1U << TRAIT_FILTER | 1U << TRAIT_PADDING, 0},
     .valid = row_is_valid,
 };

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-_Static_assert(FACTORS_MAX <= 32, "a set of factors is 32 bits");
+_Static_assert(FACTORS_MAX < 64, "a set of factors is 64 bits");
 
 /* Adds every way of extending `chosen`, which has `size` tuples, by `more` of `candidates`. */
-static bool add_subsets(struct tuples *tuples, uint32_t chosen, int64_t size, uint32_t candidates,
+static bool add_subsets(struct tuples *tuples, uint64_t chosen, int64_t size, uint64_t candidates,
                         int more)
 {
     if (more == 0) {
@@ -13,11 +13,11 @@ static bool add_subsets(struct tuples *tuples, uint32_t chosen, int64_t size, ui
         tuples->count += size;
         return tuples->count <= TUPLES_MAX;
     }
-    while (__builtin_popcount(candidates) >= more) {
-        int factor = __builtin_ctz(candidates);
+    while (__builtin_popcountll(candidates) >= more) {
+        int factor = __builtin_ctzll(candidates);
         candidates &= candidates - 1;
         if (tuples->size[factor] > TUPLES_MAX / size ||
-            !add_subsets(tuples, chosen | 1U << factor, size * tuples->size[factor], candidates,
+            !add_subsets(tuples, chosen | 1ULL << factor, size * tuples->size[factor], candidates,
                          more - 1))
             return false;
     }
@@ -27,13 +27,13 @@ static bool add_subsets(struct tuples *tuples, uint32_t chosen, int64_t size, ui
 bool tuples_create(struct tuples *tuples, const int64_t size[], int factor_count, int strength)
 {
     *tuples = (struct tuples){0};
-    uint32_t varying = 0;
+    uint64_t varying = 0;
     for (int factor = 0; factor < factor_count; factor++) {
         tuples->size[factor] = size[factor];
         if (size[factor] > 1)
-            varying |= 1U << factor;
+            varying |= 1ULL << factor;
     }
-    if (!add_subsets(tuples, 0, 1, varying, MIN(strength, __builtin_popcount(varying)))) {
+    if (!add_subsets(tuples, 0, 1, varying, MIN(strength, __builtin_popcountll(varying)))) {
         tuples_free(tuples);
         return false;
     }
@@ -48,7 +48,7 @@ void tuples_free(struct tuples *tuples)
     *tuples = (struct tuples){0};
 }
 
-uint32_t tuples_get(const struct tuples *tuples, int64_t number, struct row *row)
+uint64_t tuples_get(const struct tuples *tuples, int64_t number, struct row *row)
 {
     size_t low = 0, high = tuples->subsets.count;
     while (high - low > 1) {
@@ -60,8 +60,8 @@ uint32_t tuples_get(const struct tuples *tuples, int64_t number, struct row *row
     }
     const struct subset *subset = &tuples->subsets.items[low];
     number -= subset->first;
-    for (uint32_t rest = subset->factors; rest; rest &= rest - 1) {
-        int factor = __builtin_ctz(rest);
+    for (uint64_t rest = subset->factors; rest; rest &= rest - 1) {
+        int factor = __builtin_ctzll(rest);
         row->value[factor] = (int32_t)(number % tuples->size[factor]);
         number /= tuples->size[factor];
     }
@@ -72,8 +72,8 @@ static int64_t number_of(const struct tuples *tuples, const struct subset *subse
                          const struct row *row)
 {
     int64_t number = subset->first, weight = 1;
-    for (uint32_t rest = subset->factors; rest; rest &= rest - 1) {
-        int factor = __builtin_ctz(rest);
+    for (uint64_t rest = subset->factors; rest; rest &= rest - 1) {
+        int factor = __builtin_ctzll(rest);
         number += weight * row->value[factor];
         weight *= tuples->size[factor];
     }

@@ -18,7 +18,7 @@ struct row {
 
 /* A choice of factors, whose tuples are numbered together. */
 struct subset {
-    uint32_t factors; /* a bit each */
+    uint64_t factors; /* a bit each */
     int64_t first;
 };
 
@@ -36,7 +36,7 @@ bool tuples_create(struct tuples *tuples, const int64_t size[], int factor_count
 void tuples_free(struct tuples *tuples);
 
 /* Sets the values of that tuple in `row`, and returns the bits of its factors. */
-uint32_t tuples_get(const struct tuples *tuples, int64_t number, struct row *row);
+uint64_t tuples_get(const struct tuples *tuples, int64_t number, struct row *row);
 
 /* How many of the row's tuples that involve `factor` are not covered yet. */
 int64_t tuples_gain(const struct tuples *tuples, const struct row *row, int factor);

@@ -26,7 +26,7 @@ struct shrink_axis {
     bool primary;
 };
 
-enum { AXES_MAX = 96, EVERY_DIMENSION = -1 };
+enum { AXES_MAX = 112, EVERY_DIMENSION = -1 };
 
 struct axes {
     size_t count;

@@ -2,14 +2,14 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "spec/epilogue.h"
 #include "spec/key.h"
 
 #include <string.h>
 
 static void set_dtype(struct conv_case *conv, enum dtype dtype)
 {
-    conv->dtype = dtype;
-    key_reset(conv, KEY_COMPUTE);
+    case_set_dtype(conv, dtype);
     conv->align = MAX(conv->align, dtype_traits(dtype)->bytes);
 }
 

@@ -17,7 +17,7 @@ enum {
     CASE_TEXT_MAX = 1024,
     ALIGN_DEFAULT = 256,
     ALIGN_MAX = 4096,
-    SCALE_EXPONENT_MAX = 24, /* alpha and beta are 0, or from 2^-24 to 2^24 in magnitude */
+    SCALE_EXPONENT_MAX = 24, /* factors such as alpha are 0, or from 2^-24 to 2^24 in magnitude */
 };
 
 /* The most that any size, stride, padding or gap may be, and the span of any tensor. */
@@ -28,9 +28,21 @@ enum layout { LAYOUT_NCHW, LAYOUT_NHWC, LAYOUT_COUNT };
 enum mode { MODE_XCORR, MODE_CONV, MODE_COUNT };
 enum data { DATA_EXACT, DATA_REAL, DATA_COUNT };
 enum tensor { TENSOR_X, TENSOR_W, TENSOR_Y, TENSOR_COUNT };
+enum scale { SCALE_NONE, SCALE_SCALAR, SCALE_CHANNEL, SCALE_COUNT };
+enum residual { RESIDUAL_NONE, RESIDUAL_SEPARATE, RESIDUAL_INPLACE, RESIDUAL_COUNT };
+enum activation {
+    ACTIVATION_NONE,
+    ACTIVATION_RELU,
+    ACTIVATION_RELU6,
+    ACTIVATION_LEAKY,
+    ACTIVATION_ELU,
+    ACTIVATION_SIGMOID,
+    ACTIVATION_TANH,
+    ACTIVATION_COUNT,
+};
 
 extern const struct vocabulary op_vocabulary, dtype_vocabulary, layout_vocabulary, mode_vocabulary,
-    data_vocabulary;
+    data_vocabulary, scale_vocabulary, residual_vocabulary, activation_vocabulary;
 
 const char *op_name(enum op op);
 const char *layout_name(enum layout layout);
@@ -57,6 +69,15 @@ struct conv_case {
     enum dtype compute;
     enum mode mode;
     double alpha, beta;
+
+    /* The epilogue, which spec/epilogue.h describes. */
+    enum dtype outtype, midtype;
+    enum scale scale;
+    enum residual residual;
+    double zscale, slope;
+    int64_t bias, outscale, amax; /* each 0 or 1 */
+    enum activation activation;
+
     int64_t dataseed;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "spec/operand.h"
 #include "spec/plan.h"
 #include "spec/trial.h"
 
@@ -28,6 +29,7 @@ static const struct {
     [FIELD_REDUCTION] = {"reduction", {.min = 1, .max = CASE_SIZE_MAX}},
     [FIELD_SYMMETRY] = {"symmetry", {.type = VALUE_NAME, .vocabulary = &symmetry_vocabulary}},
     [FIELD_PACKING] = {"packing", {.type = VALUE_NAME, .vocabulary = &packing_vocabulary}},
+    [FIELD_GRAPH] = {"graph", {.type = VALUE_NAME, .vocabulary = &graph_vocabulary}},
     [FIELD_PLAN] = {"plan", {0}},
     [FIELD_FAMILY] = {"family", {0}},
     [FIELD_BUILD] = {"build", {.type = VALUE_NAME, .vocabulary = &build_vocabulary}},

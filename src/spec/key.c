@@ -27,6 +27,16 @@ static const char *const names[KEY_COUNT] = {
     [KEY_MODE] = "mode",
     [KEY_ALPHA] = "alpha",
     [KEY_BETA] = "beta",
+    [KEY_OUTTYPE] = "outtype",
+    [KEY_SCALE] = "scale",
+    [KEY_RESIDUAL] = "residual",
+    [KEY_ZSCALE] = "zscale",
+    [KEY_BIAS] = "bias",
+    [KEY_ACTIVATION] = "activation",
+    [KEY_SLOPE] = "slope",
+    [KEY_OUTSCALE] = "outscale",
+    [KEY_AMAX] = "amax",
+    [KEY_MIDTYPE] = "midtype",
     [KEY_DATA] = "data",
     [KEY_DATASEED] = "dataseed",
 };
@@ -52,6 +62,11 @@ const struct vocabulary key_vocabulary = {"key", names, KEY_COUNT, aliases};
 static int64_t same_as_layout(const struct conv_case *conv)
 {
     return conv->layout;
+}
+
+static int64_t same_as_dtype(const struct conv_case *conv)
+{
+    return conv->dtype;
 }
 
 static int64_t usual_compute(const struct conv_case *conv)
@@ -115,6 +130,26 @@ static const struct key_entry keys[KEY_COUNT] = {
         FIELD(alpha), .usual = 1},
     [KEY_BETA] = {{.type = VALUE_REAL, .help = "scales the old output, which is added"},
         FIELD(beta), .usual = 0},
+    [KEY_OUTTYPE] = {{NAMED(dtype_vocabulary), .help = "the type of y, if it differs"},
+        FIELD(outtype), .derive = same_as_dtype},
+    [KEY_SCALE] = {{NAMED(scale_vocabulary), .help = "fuses a factor in device memory"},
+        FIELD(scale), .usual = SCALE_NONE},
+    [KEY_RESIDUAL] = {{NAMED(residual_vocabulary), .help = "fuses adding z, which may be y"},
+        FIELD(residual), .usual = RESIDUAL_NONE},
+    [KEY_ZSCALE] = {{.type = VALUE_REAL, .help = "scales z"},
+        FIELD(zscale), .usual = 1},
+    [KEY_BIAS] = {{.max = 1, .help = "1 fuses adding a bias"},
+        FIELD(bias), .usual = 0},
+    [KEY_ACTIVATION] = {{NAMED(activation_vocabulary), .help = "fuses an activation"},
+        FIELD(activation), .usual = ACTIVATION_NONE},
+    [KEY_SLOPE] = {{.type = VALUE_REAL, .help = "of leaky, below zero"},
+        FIELD(slope), .usual = 0.25},
+    [KEY_OUTSCALE] = {{.max = 1, .help = "1 fuses a last factor in device memory"},
+        FIELD(outscale), .usual = 0},
+    [KEY_AMAX] = {{.max = 1, .help = "1 fuses finding the largest magnitude"},
+        FIELD(amax), .usual = 0},
+    [KEY_MIDTYPE] = {{NAMED(dtype_vocabulary), .help = "type of the values between fused steps"},
+        FIELD(midtype), .usual = DTYPE_F32},
     [KEY_DATA] = {{NAMED(data_vocabulary), .help = "small integers, or full mantissas"},
         FIELD(data), .usual = DATA_EXACT},
     [KEY_DATASEED] = {{.max = INT64_MAX, .help = "chooses other input values"},

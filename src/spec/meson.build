@@ -2,6 +2,7 @@ sources += files(
   'case.c',
   'engine_name.c',
   'environment.c',
+  'epilogue.c',
   'field.c',
   'framework.c',
   'injection.c',

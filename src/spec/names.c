@@ -26,6 +26,9 @@ static const struct alias dtype_aliases[] = {
     {"fp16", DTYPE_F16}, {"half", DTYPE_F16}, {"torch.half", DTYPE_F16},
     {"fp32", DTYPE_F32}, {"float", DTYPE_F32}, {"torch.float", DTYPE_F32}, {"single", DTYPE_F32},
     {"fp64", DTYPE_F64}, {"double", DTYPE_F64}, {"torch.double", DTYPE_F64},
+    {"s8", DTYPE_I8}, {"qint8", DTYPE_I8}, {"torch.qint8", DTYPE_I8}, {"s32", DTYPE_I32},
+    {"f8e4m3fn", DTYPE_E4M3}, {"fp8_e4m3", DTYPE_E4M3},
+    {"f8e5m2", DTYPE_E5M2}, {"fp8_e5m2", DTYPE_E5M2},
     {NULL, 0},
 };
 /* clang-format on */
@@ -65,6 +68,25 @@ const struct vocabulary mode_vocabulary = {"mode", mode_names, MODE_COUNT, mode_
 
 static const char *const data_names[DATA_COUNT] = {[DATA_EXACT] = "exact", [DATA_REAL] = "real"};
 const struct vocabulary data_vocabulary = {"kind of data", data_names, DATA_COUNT, NULL};
+
+static const char *const scale_names[SCALE_COUNT] = {
+    [SCALE_NONE] = "none", [SCALE_SCALAR] = "scalar", [SCALE_CHANNEL] = "channel"};
+const struct vocabulary scale_vocabulary = {"kind of scale", scale_names, SCALE_COUNT, NULL};
+
+static const char *const residual_names[RESIDUAL_COUNT] = {
+    [RESIDUAL_NONE] = "none", [RESIDUAL_SEPARATE] = "separate", [RESIDUAL_INPLACE] = "inplace"};
+const struct vocabulary residual_vocabulary = {"kind of residual", residual_names, RESIDUAL_COUNT,
+                                               NULL};
+
+static const char *const activation_names[ACTIVATION_COUNT] = {
+    [ACTIVATION_NONE] = "none",   [ACTIVATION_RELU] = "relu", [ACTIVATION_RELU6] = "relu6",
+    [ACTIVATION_LEAKY] = "leaky", [ACTIVATION_ELU] = "elu",   [ACTIVATION_SIGMOID] = "sigmoid",
+    [ACTIVATION_TANH] = "tanh",
+};
+static const struct alias activation_aliases[] = {
+    {"identity", ACTIVATION_NONE}, {"leaky_relu", ACTIVATION_LEAKY}, {NULL, 0}};
+const struct vocabulary activation_vocabulary = {"activation", activation_names, ACTIVATION_COUNT,
+                                                 activation_aliases};
 
 const struct dtype_traits *dtype_traits(enum dtype dtype)
 {

@@ -60,6 +60,10 @@ enum subject_part {
 /* For refusing a rule that asks what cannot be known, such as `status=` in --skip. */
 bool rule_reads(const struct rule *rule, enum subject_part part);
 
+/* Whether it has `graph` or a key of the epilogue. An expectation or a quarantine that has neither
+ * is for plain cases only, since an engine's number means another engine in another graph. */
+bool rule_names_graph(const struct rule *rule);
+
 /* Matches what any of its rules matches. All zeros is empty, and matches nothing. */
 struct rule_list {
     ARRAY(struct rule) rules;

@@ -2,7 +2,9 @@
 
 #include "spec/condition.h"
 #include "spec/engine_name.h"
+#include "spec/epilogue.h"
 #include "spec/field.h"
+#include "spec/operand.h"
 #include "spec/term.h"
 
 #include <string.h>
@@ -50,6 +52,8 @@ static int64_t derive(const struct conv_case *conv, int field)
         return case_is_asymmetric(conv);
     case FIELD_PACKING:
         return case_is_gapped(conv);
+    case FIELD_GRAPH:
+        return case_graph(conv);
     default:
         return conv->rank;
     }
@@ -186,6 +190,16 @@ bool rule_reads(const struct rule *rule, enum subject_part part)
     for (size_t i = 0; i < rule->conditions.count; i++)
         if (part_of(rule->conditions.items[i].field) == part)
             return true;
+    return false;
+}
+
+bool rule_names_graph(const struct rule *rule)
+{
+    for (size_t i = 0; i < rule->conditions.count; i++) {
+        int field = rule->conditions.items[i].field;
+        if (field == FIELD_GRAPH || (field < KEY_COUNT && key_is_of_epilogue((enum key)field)))
+            return true;
+    }
     return false;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "spec/epilogue.h"
 #include "spec/field.h"
 #include "spec/saturate.h"
 #include "spec/term.h"
@@ -182,11 +183,28 @@ bool space_check(const struct space *space, struct error *error)
                      whole ? "" : " drawn at random", reason.message);
 }
 
+/* Whether a key with one value makes every case of the space a forward one. */
+static bool fixes_forward(const struct space *space)
+{
+    struct conv_case conv = {.dtype = DTYPE_F32};
+    int64_t value;
+    bool one_dtype = !space_gives(space, KEY_DTYPE);
+    if (space_fixes(space, KEY_DTYPE, &value)) {
+        conv.dtype = (enum dtype)value;
+        one_dtype = true;
+    }
+    conv.outtype = conv.dtype;
+    for (enum key key = one_dtype ? KEY_OUTTYPE : KEY_SCALE; key <= KEY_MIDTYPE; key++)
+        if (space_fixes(space, key, &value))
+            key_set(&conv, key, 0, value);
+    return case_is_forward_only(&conv);
+}
+
 int64_t space_axis_size(const struct space *space, enum key key)
 {
     if (space_gives(space, key))
         return space->axes[key].size;
-    return key == KEY_OP ? OP_COUNT : 1;
+    return key == KEY_OP && !fixes_forward(space) ? OP_COUNT : 1;
 }
 
 int64_t space_size(const struct space *space)
@@ -239,6 +257,16 @@ static bool apply_strides(const struct space *space, enum key gap, int64_t index
     return true;
 }
 
+/* In `activation=relu,leaky slope=2`, the slope is meant for leaky alone. Where no step varies,
+ * an idle key is a mistake, and is left for the validator to name. */
+static bool varies_steps(const struct space *space)
+{
+    for (enum key key = KEY_SCALE; key < KEY_MIDTYPE; key++)
+        if (key_traits(key)->type != VALUE_REAL && space_axis_size(space, key) > 1)
+            return true;
+    return false;
+}
+
 bool space_choose(const struct space *space, const int64_t choice[KEY_COUNT],
                   struct conv_case *conv, struct error *error)
 {
@@ -254,8 +282,10 @@ bool space_choose(const struct space *space, const int64_t choice[KEY_COUNT],
         for (int i = key_components(key, conv->rank) - 1; i >= 0; i--)
             key_set(conv, key, i, components[i]);
     }
+    if (varies_steps(space))
+        case_reset_idle_keys(conv);
     if (!space_gives(space, KEY_OP))
-        conv->op = (enum op)choice[KEY_OP];
+        conv->op = case_is_forward_only(conv) ? OP_FWD : (enum op)choice[KEY_OP];
     for (enum key gap = KEY_XGAP; gap <= KEY_YGAP; gap++)
         if (space->axes[gap].strides && !apply_strides(space, gap, choice[gap], conv, error))
             return false;
@@ -286,7 +316,7 @@ bool space_draw(const struct space *space, uint64_t seed, struct conv_case *conv
 
 static bool check_single(const struct space *space, struct error *error)
 {
-    if (!space_gives(space, KEY_OP))
+    if (!space_gives(space, KEY_OP) && !fixes_forward(space))
         return error_set(error, ERROR_INPUT, "one case is needed, so add op=fwd, dgrad or wgrad");
     for (enum key key = 0; key < KEY_COUNT; key++)
         if (space_axis_size(space, key) > 1)

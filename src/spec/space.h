@@ -51,8 +51,8 @@ bool space_check_complete(const struct space *space, struct error *error);
  * one in which fewer than about 1 point in 100,000 is valid may be refused as well. */
 bool space_check(const struct space *space, struct error *error);
 
-/* How many values the key has: 1 if left out, but 3 for `op`. A value is whole, so
- * `in=1..4x1..4` has 16. */
+/* How many values the key has: 1 if left out, but 3 for `op` unless only fwd
+ * can do what another key asks. A value is whole, so `in=1..4x1..4` has 16. */
 int64_t space_axis_size(const struct space *space, enum key key);
 
 /* The points of the grid, valid or not, or SPACE_HUGE. */
@@ -77,7 +77,7 @@ bool space_has(const struct space *space, const struct conv_case *conv);
 /* Whether the space gives the key one value; if so, every case of it has that first component. */
 bool space_fixes(const struct space *space, enum key key, int64_t *first_component);
 
-/* Parses words that name exactly one valid case, so `op` must be among them. */
+/* Parses words that name exactly one valid case, so `op` must be given or implied. */
 bool case_parse(const char *words, struct conv_case *conv, struct error *error);
 
 /* Whether a command-line argument is words of the grammar, rather than a file or a preset:

@@ -1,5 +1,6 @@
 #include "spec/space.h"
 
+#include "spec/epilogue.h"
 #include "spec/term.h"
 
 /* A gap that is given as strides can be compared only once a whole case is built from it. */
@@ -33,7 +34,8 @@ static bool axis_has(const struct axis *axis, const struct conv_case *conv, enum
 bool space_has(const struct space *space, const struct conv_case *conv)
 {
     for (enum key key = 0; key < KEY_COUNT; key++)
-        if (lists_values(space, key) && !axis_has(&space->axes[key], conv, key))
+        if (lists_values(space, key) && !key_is_idle(conv, key) &&
+            !axis_has(&space->axes[key], conv, key))
             return false;
 
     /* Narrowed to the case's own values, the grid has a point for each op and set of strides. */

@@ -2,7 +2,7 @@
 #include "spec/case.h"
 
 #include "base/text.h"
-#include "spec/key.h"
+#include "spec/epilogue.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,8 +46,39 @@ static bool check_key(const struct conv_case *conv, enum key key, struct error *
     return true;
 }
 
+static bool check_forward_only(const struct conv_case *conv, struct error *error)
+{
+    if (conv->op == OP_FWD || !case_is_forward_only(conv))
+        return true;
+    enum key key = dtype_is_wide_float(conv->dtype) ? KEY_OUTTYPE : KEY_DTYPE;
+    while (key != KEY_DTYPE && key_is_default(conv, key))
+        key++;
+    return REFUSE("%s=%s does not go with %s=%s: only fwd can be fused, 8-bit or converted",
+                  WORD(KEY_OP), WORD(key));
+}
+
+static bool check_epilogue(const struct conv_case *conv, struct error *error)
+{
+    static const char *const needs[KEY_COUNT] = {
+        [KEY_ZSCALE] = "residual=separate or residual=inplace",
+        [KEY_SLOPE] = "activation=leaky",
+        [KEY_MIDTYPE] = "a fused step, such as bias=1",
+    };
+    for (enum key key = KEY_OUTTYPE; key <= KEY_MIDTYPE; key++)
+        if (key_is_idle(conv, key) && !key_is_default(conv, key))
+            return REFUSE("%s=%s needs %s", WORD(key), needs[key]);
+    if (!dtype_is_wide_float(conv->midtype))
+        return REFUSE("%s=%s is not a floating-point type of 16 bits or more", WORD(KEY_MIDTYPE));
+    if (conv->beta != 0 && case_is_fused(conv))
+        return REFUSE("a fused case has no beta; for %s=%s, write residual=inplace zscale=%s",
+                      WORD(KEY_BETA), key_format(conv, KEY_BETA).text);
+    return check_forward_only(conv, error);
+}
+
 static bool check_types(const struct conv_case *conv, struct error *error)
 {
+    if (conv->dtype == DTYPE_I32)
+        return REFUSE("%s=%s is only for results; write dtype=i8 outtype=i32", WORD(KEY_DTYPE));
     if (!dtype_computes_in(conv->dtype, conv->compute))
         return REFUSE("%s=%s does not go with %s=%s, which is computed in %s", WORD(KEY_COMPUTE),
                       WORD(KEY_DTYPE), dtype_name(dtype_traits(conv->dtype)->compute));
@@ -93,5 +124,6 @@ bool case_validate(const struct conv_case *conv, struct error *error)
     for (enum key key = 0; key < KEY_COUNT; key++)
         if (!check_key(conv, key, error))
             return false;
-    return check_types(conv, error) && check_geometry(conv, error) && check_tensors(conv, error);
+    return check_types(conv, error) && check_epilogue(conv, error) && check_geometry(conv, error) &&
+           check_tensors(conv, error);
 }

@@ -60,12 +60,13 @@ const char *query_defect_history(void)
 /* The temporary tables that named queries join. */
 static void add_helper_tables(struct store *store, const struct space *cases)
 {
-    sql_script(store, "CREATE TEMP TABLE _op_and_dtype (op TEXT, dtype TEXT);"
+    sql_script(store, "CREATE TEMP TABLE _op_and_dtype (op TEXT, dtype TEXT, wide INTEGER);"
                       "CREATE TEMP TABLE _asked (hash INTEGER, case_text TEXT UNIQUE)");
     for (enum op op = 0; op < OP_COUNT; op++) {
         for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
-            sql_run(store, "INSERT INTO _op_and_dtype (op, dtype) VALUES (?, ?)",
-                    SQL_TEXT(op_name(op)), SQL_TEXT(dtype_name(dtype)));
+            sql_run(store, "INSERT INTO _op_and_dtype (op, dtype, wide) VALUES (?, ?, ?)",
+                    SQL_TEXT(op_name(op)), SQL_TEXT(dtype_name(dtype)),
+                    SQL_INT(dtype_is_wide_float(dtype)));
     }
     int64_t size = cases ? space_size(cases) : 0;
     for (int64_t i = 0; i < size; i++) {

@@ -69,16 +69,21 @@ static int64_t find_style(struct store *store, const struct conv_case *conv)
         SQL_TEXT(tail), SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(conv->rank));
     if (id)
         return id;
-    sql_run(store,
-            "INSERT INTO _style (op, dtype, rank, tail, layout, wlayout, ylayout, xgap, ygap,"
-            " align, compute, mode, alpha, beta, data, graph)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(conv->rank), SQL_TEXT(tail),
-            KEY_VALUE(conv, KEY_LAYOUT), KEY_VALUE(conv, KEY_WLAYOUT), KEY_VALUE(conv, KEY_YLAYOUT),
-            KEY_VALUE(conv, KEY_XGAP), KEY_VALUE(conv, KEY_YGAP), SQL_INT(conv->align),
-            KEY_VALUE(conv, KEY_COMPUTE), KEY_VALUE(conv, KEY_MODE), SQL_REAL(conv->alpha),
-            SQL_REAL(conv->beta), KEY_VALUE(conv, KEY_DATA),
-            SQL_TEXT(graph_name(case_graph(conv))));
+    sql_run(
+        store,
+        "INSERT INTO _style (op, dtype, rank, tail, layout, wlayout, ylayout, xgap, ygap,"
+        " align, compute, mode, alpha, beta, data, graph, outtype, scale, residual, zscale,"
+        " bias, activation, slope, outscale, amax, midtype)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_TEXT(op), SQL_TEXT(dtype), SQL_INT(conv->rank), SQL_TEXT(tail),
+        KEY_VALUE(conv, KEY_LAYOUT), KEY_VALUE(conv, KEY_WLAYOUT), KEY_VALUE(conv, KEY_YLAYOUT),
+        KEY_VALUE(conv, KEY_XGAP), KEY_VALUE(conv, KEY_YGAP), SQL_INT(conv->align),
+        KEY_VALUE(conv, KEY_COMPUTE), KEY_VALUE(conv, KEY_MODE), SQL_REAL(conv->alpha),
+        SQL_REAL(conv->beta), KEY_VALUE(conv, KEY_DATA), SQL_TEXT(graph_name(case_graph(conv))),
+        KEY_VALUE(conv, KEY_OUTTYPE), KEY_VALUE(conv, KEY_SCALE), KEY_VALUE(conv, KEY_RESIDUAL),
+        SQL_REAL(conv->zscale), SQL_INT(conv->bias), KEY_VALUE(conv, KEY_ACTIVATION),
+        SQL_REAL(conv->slope), SQL_INT(conv->outscale), SQL_INT(conv->amax),
+        KEY_VALUE(conv, KEY_MIDTYPE));
     return sql_added_id(store);
 }
 

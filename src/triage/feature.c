@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "spec/epilogue.h"
 
 #include <string.h>
 
@@ -256,7 +257,7 @@ static void set_choice(struct conv_case *conv, enum feature feature, int64_t val
     else if (feature == FEATURE_LAYOUT && value != conv->layout)
         conv->layout = conv->wlayout = conv->ylayout = (enum layout)value;
     else if (feature == FEATURE_DTYPE && value != conv->dtype)
-        conv->dtype = (enum dtype)value, key_reset(conv, KEY_COMPUTE);
+        case_set_dtype(conv, (enum dtype)value);
     else
         key_set(conv, features[feature].key, 0, value);
     conv->align = MAX(conv->align, dtype_bytes(conv->dtype));

@@ -9,7 +9,7 @@ static inline struct conv_case sample_draw(struct random *random)
 {
     static const double scales[] = {1, 1, 0, -1, 0.25, 4};
     enum op op = (enum op)random_below(random, OP_COUNT);
-    enum dtype dtype = (enum dtype)random_below(random, DTYPE_COUNT);
+    enum dtype dtype = (enum dtype)random_below(random, WIDE_FLOAT_COUNT);
     struct conv_case conv = case_default(op, dtype, 1 + (int)random_below(random, RANK_MAX));
     conv.n = 1 + random_below(random, 3);
     conv.groups = 1 + random_below(random, 3);

@@ -58,9 +58,9 @@ static int64_t number(const struct filler *filler, const char *key)
 static struct chosen_job make_job(int64_t index, enum build build)
 {
     struct random random = {.seed = hash_pair(1, (uint64_t)index)};
-    struct conv_case conv =
-        case_default((enum op)(index % OP_COUNT), (enum dtype)random_below(&random, DTYPE_COUNT),
-                     1 + (int)random_below(&random, RANK_MAX));
+    struct conv_case conv = case_default((enum op)(index % OP_COUNT),
+                                         (enum dtype)random_below(&random, WIDE_FLOAT_COUNT),
+                                         1 + (int)random_below(&random, RANK_MAX));
     conv.n = 1 + index % 256; /* with the next two, this makes every case distinct */
     conv.c = 1 + index / 256 % 256;
     conv.k = 1 + index / 65536;

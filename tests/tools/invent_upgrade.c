@@ -22,9 +22,9 @@ struct invention {
 static struct conv_case invent_case(int64_t index)
 {
     struct random random = {.seed = (uint64_t)index};
-    struct conv_case conv =
-        case_default((enum op)(index % OP_COUNT), (enum dtype)random_below(&random, DTYPE_COUNT),
-                     1 + (int)random_below(&random, RANK_MAX));
+    struct conv_case conv = case_default((enum op)(index % OP_COUNT),
+                                         (enum dtype)random_below(&random, WIDE_FLOAT_COUNT),
+                                         1 + (int)random_below(&random, RANK_MAX));
     conv.n = 1 + random_below(&random, 300);
     conv.groups = 1 + random_below(&random, 4);
     conv.c = conv.groups * (1 + random_below(&random, 64));

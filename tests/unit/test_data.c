@@ -4,6 +4,7 @@
 #include "../support/sample.h"
 #include "oracle/data.h"
 #include "oracle/walk.h"
+#include "spec/epilogue.h"
 
 static struct harness harness;
 
@@ -45,8 +46,7 @@ TEST(sums_of_one_sign_stay_representable)
     int thinned = 0;
     for (int number = 0; number < 60; number++) {
         struct conv_case conv = sample_case(number);
-        conv.dtype = number % 4 ? DTYPE_BF16 : DTYPE_F16;
-        conv.compute = DTYPE_F32;
+        case_set_dtype(&conv, number % 4 ? DTYPE_BF16 : DTYPE_F16);
         int64_t *summed = conv.op == OP_FWD ? &conv.c : conv.op == OP_DGRAD ? &conv.k : &conv.n;
         *summed *= 16 << number % 5;
         struct stage stage = harness_stage(&harness, &conv, 0);

@@ -14,9 +14,9 @@ static struct shape with_height(struct shape shape)
     return shape;
 }
 
-static union scale scale_make(double value, bool is_double)
+static union factor factor_make(double value, bool is_double)
 {
-    return is_double ? (union scale){.wide = value} : (union scale){.narrow = (float)value};
+    return is_double ? (union factor){.wide = value} : (union factor){.narrow = (float)value};
 }
 
 struct description description_make(const struct conv_case *conv)
@@ -31,8 +31,8 @@ struct description description_make(const struct conv_case *conv)
         .compute = data_types[conv->compute],
         .mode = conv->mode == MODE_CONV ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
         .scales_are_double = is_double,
-        .alpha = scale_make(conv->alpha, is_double),
-        .beta = scale_make(conv->beta, is_double),
+        .alpha = factor_make(conv->alpha, is_double),
+        .beta = factor_make(conv->beta, is_double),
     };
     for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
         struct shape shape = case_shape(conv, (enum tensor)tensor);

@@ -13,7 +13,7 @@ struct description {
 
     /* cuDNN takes alpha and beta as doubles for f64, and as floats otherwise. */
     bool scales_are_double;
-    union scale {
+    union factor {
         float narrow;
         double wide;
     } alpha, beta;

@@ -36,12 +36,13 @@ dependencies += declare_dependency(compile_args: cuda_arguments, dependencies: [
 ])
 
 # One build for each family of GPUs that this nvcc knows, and PTX for those to come.
+architectures = get_option('architectures')
 nvcc_arguments = ['-std=c++17', '-O3', '--expt-relaxed-constexpr',
                   '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics,-Wall,-Wextra',
                   '-I' + meson.project_source_root() / 'src',
-                  '-gencode=arch=compute_75,code=compute_75']
+                  '-gencode=arch=compute_@0@,code=compute_@0@'.format(architectures[0])]
 known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-foreach architecture : ['75', '80', '90', '100', '110', '120']
+foreach architecture : architectures
   if 'sm_' + architecture in known
     nvcc_arguments += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
   endif

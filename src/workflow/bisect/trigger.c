@@ -6,6 +6,7 @@
 #include "base/terminal.h"
 #include "defect/catalogue.h"
 #include "search/generate.h"
+#include "spec/epilogue.h"
 #include "triage/tester.h"
 #include "triage/triage.h"
 #include "workflow/triage/run_triage.h"
@@ -243,11 +244,12 @@ static void try_all_plans(const struct trigger_search *search, const struct conv
 static void try_all_settings(const struct trigger_search *search, const struct conv_case *base)
 {
     double until = clock_seconds() + SETTINGS_SECONDS;
-    for (int i = 0; i < OP_COUNT * DTYPE_COUNT * LAYOUT_COUNT && clock_seconds() < until; i++) {
+    for (int i = 0; i < OP_COUNT * WIDE_FLOAT_COUNT * LAYOUT_COUNT && clock_seconds() < until;
+         i++) {
         struct conv_case like = *base;
         like.layout = (enum layout)(i % LAYOUT_COUNT);
-        like.dtype = (enum dtype)(i / LAYOUT_COUNT % DTYPE_COUNT);
-        like.op = (enum op)(((int)base->op + i / LAYOUT_COUNT / DTYPE_COUNT) % OP_COUNT);
+        case_set_dtype(&like, (enum dtype)(i / LAYOUT_COUNT % WIDE_FLOAT_COUNT));
+        like.op = (enum op)(((int)base->op + i / LAYOUT_COUNT / WIDE_FLOAT_COUNT) % OP_COUNT);
         struct conv_case conv = case_with_settings_of(base, &like);
         try_all_plans(search, &conv);
     }

@@ -1,5 +1,7 @@
 #include "workflow/check/check_speed.h"
 
+#include "spec/epilogue.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,8 +64,7 @@ static struct conv_case in_other_layout(struct conv_case conv)
 
 static struct conv_case in_wider_dtype(struct conv_case conv)
 {
-    conv.dtype = dtype_bytes(conv.dtype) < dtype_bytes(DTYPE_F32) ? DTYPE_F32 : DTYPE_F64;
-    key_reset(&conv, KEY_COMPUTE);
+    case_set_dtype(&conv, dtype_bytes(conv.dtype) < dtype_bytes(DTYPE_F32) ? DTYPE_F32 : DTYPE_F64);
     return conv;
 }
 

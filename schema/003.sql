@@ -1,0 +1,64 @@
+-- Format 3. The rules at the top of 002.sql hold here too.
+
+-- The epilogue. An outtype of NULL is the dtype.
+ALTER TABLE _style ADD COLUMN outtype TEXT;
+ALTER TABLE _style ADD COLUMN scale TEXT NOT NULL DEFAULT 'none';
+ALTER TABLE _style ADD COLUMN residual TEXT NOT NULL DEFAULT 'none';
+ALTER TABLE _style ADD COLUMN zscale REAL NOT NULL DEFAULT 1.0;
+ALTER TABLE _style ADD COLUMN bias INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _style ADD COLUMN activation TEXT NOT NULL DEFAULT 'none';
+ALTER TABLE _style ADD COLUMN slope REAL NOT NULL DEFAULT 0.25;
+ALTER TABLE _style ADD COLUMN outscale INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _style ADD COLUMN amax INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE _style ADD COLUMN midtype TEXT NOT NULL DEFAULT 'f32';
+
+DROP VIEW _cases;
+CREATE VIEW _cases AS
+SELECT c.id, c.run, c.hash,
+       'op=' || op || ' dtype=' || dtype || ' n=' || n || ' c=' || c || ' k=' || k
+           || ' groups=' || "groups" || ' in=' || "in" || ' filter=' || "filter"
+           || ' pad=' || pad || ' stride=' || stride || ' dilation=' || dilation || ' ' || tail
+           || iif(dataseed, ' dataseed=' || dataseed, '') AS case_text,
+       op, dtype, rank, n, c, k, "groups", "in", "filter", pad, stride, dilation,
+       layout, wlayout, ylayout, xgap, ygap, align, compute, mode, alpha, beta, data, dataseed,
+       tensor_bytes, graph, c / "groups" AS group_c, k / "groups" AS group_k,
+       -- case_reduction_length(). Each step takes one dimension off the front of texts like '3x3x',
+       -- which CAST reads as far as the first character that is no digit.
+       (WITH RECURSIVE rest (product, ins, filters, pads, strides, dilations) AS (
+            SELECT CASE op WHEN 'wgrad' THEN n WHEN 'fwd' THEN c / "groups" ELSE k / "groups" END,
+                   "in" || 'x', "filter" || 'x', pad || 'x', stride || 'x', dilation || 'x'
+            UNION ALL
+            SELECT product * iif(op != 'wgrad', CAST(filters AS INT),
+                       (CAST(ins AS INT) + CAST(pads AS INT)
+                        + CAST(substr(pads, instr(substr(pads, 1, instr(pads, 'x')), ':') + 1) AS INT)
+                        - CAST(dilations AS INT) * (CAST(filters AS INT) - 1) - 1)
+                       / CAST(strides AS INT) + 1),
+                   substr(ins, instr(ins, 'x') + 1), substr(filters, instr(filters, 'x') + 1),
+                   substr(pads, instr(pads, 'x') + 1), substr(strides, instr(strides, 'x') + 1),
+                   substr(dilations, instr(dilations, 'x') + 1)
+            FROM rest WHERE ins != '')
+        SELECT product FROM rest WHERE ins = '') AS reduction,
+       ifnull(outtype, dtype) AS outtype, scale, residual, zscale, bias, activation, slope,
+       outscale, amax, midtype
+FROM _case c JOIN _style s ON s.id = c.style;
+
+DROP VIEW results;
+CREATE VIEW results AS
+SELECT run, device, case_text, op, dtype, rank, n, c, k, "groups", "in", "filter", pad, stride,
+       dilation, layout, wlayout, ylayout, xgap, ygap, align, compute, mode, alpha, beta, data,
+       dataseed, plan, family, build, reach, status, failed, expected, finding, error_code,
+       max_abs_err, max_rel_err, error_bound, tensor_bytes, workspace_bytes, extra_bytes,
+       time_us, spread_us, detail, hash AS case_hash, graph,
+       -- Two tiers may share a case, each with the plans of one build.
+       (SELECT nullif(ifnull(min(iif(s.build = t.build, name, NULL)), min(name)), '')
+        FROM _job j CROSS JOIN _selection s ON s.id = selection CROSS JOIN _tier ON _tier.id = j.tier
+        WHERE j.case_id = c.id) AS tier,
+       group_c, group_k, reduction,
+       (SELECT group_concat(name, '; ')
+        FROM (SELECT name FROM _case_label l CROSS JOIN _label ON _label.id = l.label
+              WHERE l.case_id = c.id AND name != '' GROUP BY name ORDER BY min(l.label))) AS label,
+       iif(failed, (SELECT defect FROM _assignment a WHERE a.case_id = c.id AND a.device = t.device
+                    AND a.plan = (SELECT id FROM _plan WHERE name = t.plan)), NULL) AS defect,
+       pytorch, xla, ort, refusal, skip_rule, notes,
+       outtype, scale, residual, zscale, bias, activation, slope, outscale, amax, midtype
+FROM _cases c JOIN _trials t ON t.case_id = c.id;
