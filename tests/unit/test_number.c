@@ -56,7 +56,7 @@ TEST(halves_overflow_to_infinity)
 /* Random bits, and then random doubles within a little more than the type's range. */
 TEST(the_codec_agrees_with_the_hardware_for_every_row)
 {
-    for (enum dtype dtype = 0; dtype < WIDE_FLOAT_COUNT; dtype++) {
+    for (enum dtype dtype = 0; dtype_is_wide_float(dtype); dtype++) {
         struct number_format format = number_format_of(dtype);
         struct random random = {.seed = 1};
         for (uint64_t i = 0; i < 100000; i++) {
@@ -76,7 +76,7 @@ TEST(the_codec_agrees_with_the_hardware_for_every_row)
 
 TEST(poison_is_a_signalling_nan_in_every_type)
 {
-    for (enum dtype dtype = 0; dtype < WIDE_FLOAT_COUNT; dtype++) {
+    for (enum dtype dtype = 0; dtype_is_wide_float(dtype); dtype++) {
         uint64_t quiet = (uint64_t)1 << (dtype_precision(dtype) - 2);
         for (uint64_t i = 0; i < 4096; i++) {
             uint64_t bits = number_poison(dtype, hash_mix(i));
@@ -91,7 +91,7 @@ TEST(untyped_poison_is_a_nan_to_every_type)
 {
     for (uint64_t i = 0; i < 4096; i++) {
         uint64_t word = number_poison_untyped(hash_mix(i));
-        for (enum dtype dtype = 0; dtype < WIDE_FLOAT_COUNT; dtype++) {
+        for (enum dtype dtype = 0; dtype_is_wide_float(dtype); dtype++) {
             int width = 8 * dtype_bytes(dtype);
             for (int shift = 0; shift < 64; shift += width)
                 assert_true(isnan(number_decode(dtype, word << shift >> (64 - width))));
