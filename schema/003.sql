@@ -62,3 +62,51 @@ SELECT run, device, case_text, op, dtype, rank, n, c, k, "groups", "in", "filter
        pytorch, xla, ort, refusal, skip_rule, notes,
        outtype, scale, residual, zscale, bias, activation, slope, outscale, amax, midtype
 FROM _cases c JOIN _trials t ON t.case_id = c.id;
+
+-- The names of GPU kernels, as the driver has them.
+CREATE TABLE _kernel_name (
+    id   INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE
+);
+
+-- How often a run checked each kernel. Which kernels one pass launched is not kept.
+CREATE TABLE _kernel (
+    run          INTEGER NOT NULL REFERENCES _run,
+    device       INTEGER NOT NULL,
+    kernel       INTEGER NOT NULL REFERENCES _kernel_name,
+    trials       INTEGER NOT NULL,
+    failed       INTEGER NOT NULL,
+    seconds      REAL NOT NULL,     -- how much its part had spent at the first of those trials
+    example_hash INTEGER NOT NULL,  -- of that trial's case
+    example_plan INTEGER NOT NULL REFERENCES _plan,
+    PRIMARY KEY (run, kernel, device)
+) WITHOUT ROWID;
+
+-- The kernels that each failing trial launched.
+CREATE TABLE _failure_kernel (
+    case_id INTEGER NOT NULL REFERENCES _case,
+    plan    INTEGER NOT NULL REFERENCES _plan,
+    device  INTEGER NOT NULL,
+    kernel  INTEGER NOT NULL REFERENCES _kernel_name,
+    PRIMARY KEY (case_id, plan, device, kernel)
+) WITHOUT ROWID;
+
+-- Beside min(), the example's columns come from the row that has the minimum.
+CREATE VIEW kernels AS
+SELECT run, name, trials, failed,
+       (SELECT case_text FROM _cases c WHERE c.run = k.run AND hash = example_hash) AS example,
+       (SELECT name FROM _plan WHERE id = example_plan) AS example_plan, seconds
+FROM (SELECT run, kernel, sum(trials) AS trials, sum(failed) AS failed, min(seconds) AS seconds,
+             example_hash, example_plan
+      FROM _kernel GROUP BY run, kernel) k
+     JOIN _kernel_name n ON n.id = kernel;
+
+CREATE VIEW defect_kernels AS
+SELECT defect, run, name, trials,
+       1.0 * trials / (SELECT sum(trials) FROM _kernel WHERE run = f.run AND kernel = f.kernel)
+           AS share
+FROM (SELECT defect, run, kernel, count(*) AS trials
+      FROM _defect d CROSS JOIN _assignment ON defect = d.id
+           CROSS JOIN _failure_kernel USING (case_id, plan, device)
+      GROUP BY defect, run, kernel) f
+     JOIN _kernel_name n ON n.id = kernel;

@@ -7,6 +7,7 @@ embedded += files(
   'finding.sql',
   'findings.sql',
   'history.sql',
+  'kernels.sql',
   'largest-workspace.sql',
   'runs.sql',
   'skipped.sql',

@@ -6,13 +6,8 @@ static bool keep_result(void *context, const struct job *job, const struct job_r
 {
     (void)error;
     struct job_result *kept = (struct job_result *)context + job->tag;
-    *kept = (struct job_result){
-        .device = result->device,
-        .engines_listed = result->engines_listed,
-        .workers_lost = result->workers_lost,
-        .device_seconds = result->device_seconds,
-        .reference_seconds = result->reference_seconds,
-    };
+    *kept = *result;
+    kept->trials = (struct job_result){0}.trials;
     for (size_t i = 0; i < result->trials.count; i++)
         ARRAY_PUSH(&kept->trials, result->trials.items[i]);
     return true;

@@ -19,7 +19,8 @@ struct queued_trial {
     size_t job;
     int device;
     bool expected;
-    int64_t plan_id; /* while writing */
+    int64_t plan_id;    /* while writing */
+    bool replaces_pass; /* also while writing */
     struct trial trial;
 };
 
@@ -98,6 +99,7 @@ void batch_finish(struct batch *batch, const struct chosen_job *chosen, int devi
     size_t number = queue_job(batch, chosen, &key);
     text_free(&key);
 
+    kernel_rows_learn(&batch->kernel_rows, result);
     int judged = 0;
     for (size_t i = 0; i < result->trials.count; i++) {
         const struct trial *trial = &result->trials.items[i];
@@ -229,6 +231,7 @@ static bool make_room(struct batch *batch, struct queued_trial *queued)
         count(batch, queued, status, sql_text(row, 3), -1);
     sqlite3_reset(row);
     if (replaced) {
+        queued->replaces_pass = status == STATUS_PASS;
         /* A plan that is asked for by name may not know its reach. */
         trial->plan.reach = MIN(trial->plan.reach, reach);
         sql_run_with(store, "DELETE FROM _trial WHERE (case_id, plan, device) = (?, ?, ?)", place);
@@ -258,6 +261,8 @@ static void write_trial(struct batch *batch, const struct queued_trial *queued)
     struct trial_place place = {job->case_id, queued->plan_id, queued->device};
     int64_t finding = 0;
     count(batch, queued, trial->status, trial->detail, 1);
+    kernel_rows_add(&batch->kernel_rows, place, &job->chosen.job.conv, trial,
+                    queued->replaces_pass);
     if (status_failed(trial->status)) {
         struct finding part = findings_cache_finding_of(&job->chosen.job.conv, trial,
                                                         queued->device, queued->expected);
@@ -309,6 +314,7 @@ void batch_write(struct batch *batch)
         i += write_result(batch, &batch->trials.items[i], batch->trials.count - i);
     for (size_t i = 0; i < batch->counts.count; i++)
         write_count(batch, &batch->counts.items[i]);
+    kernel_rows_write(&batch->kernel_rows);
     findings_cache_write(&batch->cache);
     clear(batch);
 }
@@ -320,6 +326,7 @@ void batch_free(struct batch *batch)
     free(batch->trials.items);
     free(batch->counts.items);
     text_free(&batch->pruned);
+    kernel_rows_free(&batch->kernel_rows);
     findings_cache_free(&batch->cache);
     rows_free(&batch->rows);
 }

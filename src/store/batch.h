@@ -2,14 +2,16 @@
 #pragma once
 
 #include "store/findings_cache.h"
+#include "store/kernel_rows.h"
 #include "store/recorder.h"
 #include "store/rows.h"
 #include "store/trial_rows.h"
 
-/* Start one with its first five members, and the rest zero. */
+/* Start one with its first six members, and the rest zero. */
 struct batch {
     struct rows rows;
     struct trial_rows trial_rows;
+    struct kernel_rows kernel_rows;
     struct findings_cache cache;
     int64_t run;
     enum keep keep;

@@ -21,6 +21,7 @@ static const struct copy_rule rules_by_case[] = {
                     " WHERE excluded.judged > ifnull(judged, -1)"},
     {"_case_label", "case_id", .verb = "INSERT OR IGNORE"},
     {"_trial", "case_id", "REPLACE", .changed_devices_only = true},
+    {"_failure_kernel", "case_id", "REPLACE", .changed_devices_only = true},
 };
 
 static const struct copy_rule rules_of_triage[] = {
@@ -30,6 +31,7 @@ static const struct copy_rule rules_of_triage[] = {
 
 static const struct copy_rule rules_by_run[] = {
     {"_count", "run", "REPLACE", .changed_devices_only = true},
+    {"_kernel", "run", "REPLACE", .changed_devices_only = true},
     {"_omission", "run", "REPLACE", .changed_devices_only = true},
     {"_rerun", "run", "INSERT", .changed_devices_only = true},
     {"_listing", "run", "INSERT", .on_conflict = ROWS_KEEP_LONGEST_LISTING},

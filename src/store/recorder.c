@@ -147,7 +147,10 @@ static struct recorder *recorder_create(struct store *store, int64_t run, bool r
     struct recorder *recorder = memory_allocate(1, sizeof *recorder);
     *recorder = (struct recorder){
         .store = store,
-        .batch = {.rows.store = store, .trial_rows.store = store, .run = run},
+        .batch = {.rows.store = store,
+                  .trial_rows.store = store,
+                  .kernel_rows = {.store = store, .run = run},
+                  .run = run},
         .resumed = resumed,
         .written = !resumed,
         .committed_at = clock_seconds(),
@@ -164,6 +167,7 @@ static struct recorder *recorder_create(struct store *store, int64_t run, bool r
         return NULL;
     }
     recorder->batch.keep = recorder->run.keep;
+    recorder->batch.kernel_rows.seconds = recorder->run.spent_seconds;
     store->patience = RUNNING_PATIENCE_SECONDS;
     return recorder;
 }
@@ -266,7 +270,7 @@ void recorder_set_progress(struct recorder *recorder, const char *cursor, double
 {
     free(recorder->run.cursor);
     recorder->run.cursor = memory_copy_string(or_empty(cursor));
-    recorder->run.spent_seconds = spent_seconds;
+    recorder->run.spent_seconds = recorder->batch.kernel_rows.seconds = spent_seconds;
     recorder->progressed = true;
 }
 

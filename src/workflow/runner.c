@@ -43,11 +43,22 @@ int runner_close(struct runner *runner, int status, struct error *error)
     enum run_state state = runner->stop == POOL_INTERRUPTED ? RUN_INTERRUPTED
                            : status >= ERROR_INPUT          ? RUN_FAILED
                                                             : RUN_DONE;
+    kernel_names_free(&runner->kernel_names);
     struct error closing;
     if (run_context_close(&runner->run_context, state, &closing) || status >= ERROR_INPUT)
         return status;
     *error = closing;
     return (int)error->kind;
+}
+
+static void keep_kernel_names(struct runner *runner, const struct job_result *result,
+                              const struct kernel_set *kernels)
+{
+    for (int i = 0; i < kernels->count; i++) {
+        const char *name = kernel_names_find(result->kernel_names, kernels->ids[i]);
+        if (name)
+            kernel_names_add(&runner->kernel_names, name);
+    }
 }
 
 static void collect(struct runner *runner, const struct job *job, const struct job_result *result,
@@ -60,7 +71,9 @@ static void collect(struct runner *runner, const struct job *job, const struct j
         const struct trial *trial = &result->trials.items[i];
         bool expected = status_failed(trial->status) &&
                         run_context_expects(run_context, &job->conv, trial, result->device);
-        ARRAY_PUSH(seen, (struct observation){job->conv, *trial, result->device, 0, expected});
+        keep_kernel_names(runner, result, &trial->kernels);
+        ARRAY_PUSH(seen, (struct observation){job->conv, *trial, result->device, 0, expected,
+                                              &runner->kernel_names});
         runner->hangs += trial->status == STATUS_HANG;
         if (storage == RUNNER_RERUNS && stored)
             stored = recorder_add_rerun(run_context->recorder, 0, job,

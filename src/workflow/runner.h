@@ -18,6 +18,7 @@ struct runner {
     enum pool_outcome stop; /* POOL_DONE while it runs */
     struct error error;     /* with POOL_FAILED */
     int hangs;
+    struct kernel_names kernel_names; /* its observations', which may outlast a pool */
 
     /* The one plan or engine that --plans names, if it does. A plan is then built by name, so
      * that it has a row even where it does not apply. */

@@ -38,6 +38,7 @@ void stored_runs_close(struct stored_runs *stored)
     for (size_t i = 0; i < stored->run_count; i++) {
         run_free(&stored->runs[i]);
         run_failures_free(&stored->sources[i].failures);
+        run_kernels_free(&stored->sources[i].kernels);
         store_close(stored->stores[i]);
     }
 }
@@ -94,7 +95,8 @@ bool stored_runs_diff(struct stored_runs *stored, struct error *error)
         readers[side] = case_reader_open(store, &stored->runs[side], READ_PACKED_PASSES_TOO);
         struct diff_source *source = &stored->sources[side];
         source->database = store_path(store);
-        read = read && store_read_causes(store, stored->runs[side].id, &source->failures, error);
+        read = read && store_read_causes(store, stored->runs[side].id, &source->failures, error) &&
+               store_read_kernels(store, stored->runs[side].id, &source->kernels, error);
     }
     struct case_reader *old = readers[SIDE_OLD], *new = readers[SIDE_NEW];
     struct run_counts counts;
@@ -104,6 +106,8 @@ bool stored_runs_diff(struct stored_runs *stored, struct error *error)
     if (read && add_cases_of_old(diff, old, new) < counts.cases)
         add_cases_only_in_new(diff, old, new);
     diff_finish(diff);
+    diff->kernels =
+        kernel_change_of(&stored->sources[SIDE_OLD].kernels, &stored->sources[SIDE_NEW].kernels);
     read = case_reader_close(old, error) && read;
     return case_reader_close(new, error) && read && read_workload(stored, &diff->workload, error);
 }
@@ -114,6 +118,7 @@ static bool read_page(struct store *store, struct page *page, struct error *erro
     struct case_reader *reader = case_reader_open(store, page->run, READ_ROWS);
     bool read = store_read_counts(store, page->run->id, &page->counts, error) &&
                 store_read_failures(store, page->run->id, &page->failures, error) &&
+                store_read_kernels(store, page->run->id, &page->kernels, error) &&
                 store_read_family_counts(store, page->run->id, &page->families, error);
     for (struct case_entry entry; read && case_reader_next(reader, &entry);) {
         struct conv_case conv = case_reader_case(reader);
@@ -160,6 +165,7 @@ bool stored_runs_report(struct stored_runs *stored, const char *path, struct err
     text_free(&html);
     survey_free(&page.survey);
     run_failures_free(&page.failures);
+    run_kernels_free(&page.kernels);
     free(page.families.items);
     return written;
 }

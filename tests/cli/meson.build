@@ -21,6 +21,7 @@ cli_tests = [
   'test_import_onnx.py',
   'test_import_pastes.py',
   'test_import_scripts.py',
+  'test_kernels.py',
   'test_labels.py',
   'test_list.py',
   'test_manners.py',

@@ -27,6 +27,7 @@ def contents(convfuzz, db):
     queries = (
         "SELECT case_text, plan, status FROM results ORDER BY 1, 2",
         "SELECT op, dtype, family, status, sum(trials) FROM counts GROUP BY 1, 2, 3, 4",
+        "SELECT name, trials, failed FROM kernels ORDER BY 1",
         "SELECT state FROM runs",
         FINDINGS,
     )

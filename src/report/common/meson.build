@@ -3,6 +3,7 @@ sources += files(
   'defect_words.c',
   'facts.c',
   'facts_json.c',
+  'kernel_words.c',
   'observation.c',
   'observation_json.c',
 )

@@ -12,6 +12,8 @@ struct observation {
     int device;
     int64_t finding; /* that it was stored under, or 0 */
     bool expected;   /* by --expect */
+
+    const struct kernel_names *kernel_names; /* of the trial's kernels; borrowed, and may be NULL */
 };
 
 /* free(list.items) releases it. */

@@ -8,6 +8,18 @@ static json_t *measurement(bool measured, double value)
     return measured && isfinite(value) ? json_real(value) : json_null();
 }
 
+static json_t *describe_kernels(const struct observation *observation)
+{
+    const struct kernel_set *kernels = &observation->trial.kernels;
+    json_t *names = json_array();
+    for (int i = 0; i < kernels->count; i++) {
+        const char *name = kernel_names_find(observation->kernel_names, kernels->ids[i]);
+        if (name)
+            json_array_append_new(names, json_text(name));
+    }
+    return names;
+}
+
 json_t *observation_json(const struct observation *observation)
 {
     const struct trial *trial = &observation->trial;
@@ -23,6 +35,7 @@ json_t *observation_json(const struct observation *observation)
         {"expected", json_boolean(observation->expected)},
         {"detail", json_text(trial->detail)},
         {"reason", json_text(trial->reason)},
+        {"kernels", describe_kernels(observation)},
         {"max_abs_err", measurement(trial->compared, trial->max_abs_err)},
         {"time_us", measurement(trial->time_us > 0, trial->time_us)},
         {"device", observation->device < 0 ? json_null() : json_integer(observation->device)},

@@ -237,5 +237,6 @@ void diff_free(struct diff *diff)
     cause_list_free(&diff->causes);
     free(diff->intermittent.items);
     text_free(&diff->summary);
+    kernel_change_free(&diff->kernels);
     workload_free(&diff->workload);
 }

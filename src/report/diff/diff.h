@@ -8,6 +8,7 @@
 #include "defect/expectation.h"
 #include "report/compare/compare.h"
 #include "report/diff/defect_change.h"
+#include "report/diff/kernel_change.h"
 #include "report/workload/workload.h"
 #include "store/run.h"
 #include "store/run_failures.h"
@@ -22,7 +23,8 @@ struct diff_options {
 /* What the diff needs of a run, besides its cases. */
 struct diff_source {
     struct run_failures failures; /* diff_begin reorders its findings */
-    const char *database;         /* its path, for commands */
+    struct run_kernels kernels;
+    const char *database; /* its path, for commands */
 };
 
 /* The values are the exit statuses. */
@@ -66,6 +68,7 @@ struct diff {
     enum diff_verdict verdict;
     struct text summary; /* the sentence that follows the verdict's word */
 
+    struct kernel_change kernels; /* between the whole runs, whatever `where` says */
     struct workload workload; /* the caller fills it, and diff_free frees it; it decides nothing */
 
     /* Private. */

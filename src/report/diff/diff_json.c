@@ -109,6 +109,7 @@ void diff_write_json(const struct diff *diff, FILE *stream)
     for (size_t i = 0; i < diff->groups.count; i++)
         json_array_append_new(groups, describe_group(diff, &diff->groups.items[i]));
     json_object_set_new(root, "groups", groups);
+    json_object_set_new(root, "kernels", kernel_change_json(&diff->kernels));
     json_object_set_new(root, "networks", workload_json(&diff->workload));
     json_print(root, stream);
 }

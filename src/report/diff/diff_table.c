@@ -4,12 +4,14 @@
 
 #include "base/terminal.h"
 #include "report/common/facts.h"
+#include "report/common/kernel_words.h"
 #include "report/common/observation.h"
 #include "report/diff/defect_change_words.h"
 #include "report/workload/workload_words.h"
 
 #include <string.h>
 
+enum { KERNELS_SHOWN = 3 };
 enum { GROUPS_SHOWN = 10, DEFECTS_SHOWN = 20, PARAGRAPHS_SHOWN = 5, SHORT_COMMAND = 60 };
 
 #define BOLD "\033[1m"
@@ -233,6 +235,40 @@ static void print_kind(const struct diff_printer *printer, const struct diff *di
     print_remainder(printer, count - shown);
 }
 
+static void print_kernels_of(const struct diff_printer *printer, const struct kernel_change *change,
+                             enum side side)
+{
+    bool all = printer->style->all;
+    size_t count = change->only[side].count,
+           shown = all ? count : MIN(count, (size_t)KERNELS_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        const struct run_kernel *kernel = &change->only[side].items[i];
+        struct text name = {0};
+        kernel_append_short_name(kernel->name, &name);
+        print(printer, NULL, "  %s  %s", kernel_change_verb(side),
+              all ? kernel->name : text_string(&name));
+        print(printer, DIM, " (%s of %s failed)", label_count(kernel->failed).text,
+              label_count(kernel->trials).text);
+        end_line(printer);
+        text_free(&name);
+    }
+    print_remainder(printer, count - shown);
+}
+
+static void print_kernels(const struct diff_printer *printer, const struct kernel_change *change)
+{
+    if (!change->known)
+        return;
+    struct text counts = {0};
+    kernel_change_describe(change, &counts);
+    end_line(printer);
+    print(printer, BOLD, "Kernels: %s", counts.data);
+    end_line(printer);
+    text_free(&counts);
+    print_kernels_of(printer, change, SIDE_NEW);
+    print_kernels_of(printer, change, SIDE_OLD);
+}
+
 void diff_write_table(const struct diff *diff, const struct diff_style *style, FILE *stream)
 {
     const struct diff_printer *printer = &(struct diff_printer){stream, style};
@@ -248,6 +284,7 @@ void diff_write_table(const struct diff *diff, const struct diff_style *style, F
     print_runs(printer, diff);
     for (enum change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++)
         print_kind(printer, diff, kind);
+    print_kernels(printer, &diff->kernels);
 
     struct text gate = {0};
     diff_describe_gate(diff, &gate);

@@ -12,5 +12,6 @@ sources += files(
   'diff_verdict.c',
   'diff_words.c',
   'group.c',
+  'kernel_change.c',
   'rate.c',
 )

@@ -4,6 +4,7 @@ sources += files(
   'page_defects.c',
   'page_diff.c',
   'page_findings.c',
+  'page_kernels.c',
   'page_parts.c',
   'page_workload.c',
   'survey.c',

@@ -203,6 +203,7 @@ static const struct section {
     {"defects", "Defects", write_defects, true},
     {"findings", "Findings", page_findings, true},
     {"map", "Engine map", page_map, true},
+    {"kernels", "Kernels", page_kernels, true},
     {"errors", "Error against its bound", page_errors, true},
     {"workspaces", "Largest workspaces", page_workspaces, true},
     {"environment", "Environment", write_environment, false},
@@ -212,6 +213,8 @@ static bool has_section(const struct page *page, const struct section *section)
 {
     if (section->write == page_workload)
         return page->workload.networks.count > 0;
+    if (section->write == page_kernels)
+        return page->kernels.reached.count > 0;
     if (section->write == page_diff)
         return page->diff != NULL;
     return section->write != page_findings || page->failures.findings.count > 0;

@@ -8,12 +8,14 @@
 #include "report/page/survey.h"
 #include "store/family_counts.h"
 #include "store/run_failures.h"
+#include "store/run_kernels.h"
 
 struct page {
     const struct run *run;
     struct run_counts counts;
     struct run_failures failures;
     family_counts_list families;
+    struct run_kernels kernels;
     struct survey survey;
     struct workload workload; /* borrowed */
     const struct diff *diff;  /* in which `run` is NEW; or NULL */

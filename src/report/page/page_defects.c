@@ -58,6 +58,7 @@ static void write_body(const struct page *page, const struct run_defect *found,
     page_field(html, "Fails in", layers.data);
     text_free(&layers);
     page_field(html, "Engines", text_string(&words->engines));
+    page_defect_kernels(page, found->id, html);
     write_example(found, html);
     for (size_t i = 0; i < words->notes.count; i++)
         markup_printf(html, "<p class=\"case\"><span>Note</span> <span><b>%s:</b> %s</span></p>",

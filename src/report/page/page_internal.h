@@ -15,11 +15,15 @@ void page_field(struct text *html, const char *label, const char *value);
 /* The smallest case, and unless NULL a command with a button that copies it. */
 void page_example(struct text *html, const struct conv_case *conv, const char *command);
 
+/* A line of a defect's entry; nothing if it has no kernels. */
+void page_defect_kernels(const struct page *page, int64_t defect, struct text *html);
+
 /* The contents of the sections. */
 void page_workload(const struct page *page, struct text *html);
 void page_diff(const struct page *page, struct text *html);
 void page_defects(const struct page *page, struct text *html);
 void page_findings(const struct page *page, struct text *html);
 void page_map(const struct page *page, struct text *html);
+void page_kernels(const struct page *page, struct text *html); /* needs at least one */
 void page_errors(const struct page *page, struct text *html);
 void page_workspaces(const struct page *page, struct text *html);

@@ -22,6 +22,7 @@ bool summary_read(struct summary *summary, struct store *store, int64_t run, str
     commands_append_run_options(&summary->reproduce_flags, &summary->run);
     return store_read_counts(store, run, &summary->counts, error) &&
            store_read_failures(store, run, &summary->failures, error) &&
+           store_read_kernels(store, run, &summary->kernels, error) &&
            store_read_omissions(store, run, &summary->omissions, error) &&
            workload_read(&summary->workload, (struct workload_run){store, &summary->run}, NULL,
                          error);
@@ -31,6 +32,7 @@ void summary_free(struct summary *summary)
 {
     run_free(&summary->run);
     run_failures_free(&summary->failures);
+    run_kernels_free(&summary->kernels);
     free(summary->omissions.items);
     workload_free(&summary->workload);
     free(summary->database);
@@ -81,6 +83,10 @@ static void append_totals(struct text *text, const struct summary *summary, bool
     if (trials > 0) {
         text_append(text, ": ");
         progress_append_counts(text, summary->counts.trials, color);
+    }
+    if (summary->kernels.reached.count > 0) {
+        text_append(text, ". Reached ");
+        summary_append_count(text, (int64_t)summary->kernels.reached.count, "kernel");
     }
     text_append(text, ".\n");
 }

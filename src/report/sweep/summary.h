@@ -5,6 +5,7 @@
 #include "search/search.h"
 #include "store/run.h"
 #include "store/run_failures.h"
+#include "store/run_kernels.h"
 
 #include <stdio.h>
 
@@ -35,6 +36,7 @@ struct summary {
     struct run run;
     struct run_counts counts;
     struct run_failures failures;
+    struct run_kernels kernels;
     omission_list omissions;
     struct workload workload;
     char *database;              /* its path */

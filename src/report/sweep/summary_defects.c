@@ -3,6 +3,7 @@
 #include "report/sweep/summary_parts.h"
 
 #include "base/terminal.h"
+#include "report/common/kernel_words.h"
 #include "report/common/observation.h"
 #include "report/workload/workload_words.h"
 
@@ -11,7 +12,7 @@
 
 enum {
     SCREEN_LINES = 36,   /* what paragraphs may bring the list to */
-    PARAGRAPH_LINES = 5, /* with the blank one, and without notes */
+    PARAGRAPH_LINES = 5, /* with the blank one, and without kernels or notes */
     PARAGRAPHS_AT_LEAST = 3,
     LINES_AT_MOST = 24, /* of the defects that have no paragraph */
     FIRST_COLUMN = 44,  /* of a paragraph, after its labels */
@@ -58,6 +59,10 @@ static void append_paragraph(struct text *text, const struct summary *summary,
     text_append(text, "  smallest ");
     case_describe(words->smallest, text);
     text_append(text, "\n");
+    text_clear(&line);
+    kernel_describe_defect(&summary->kernels, found->id, &line);
+    if (line.length > 0)
+        summary_append_line(text, "  kernels  ", line.data);
     for (size_t i = 0; i < words->notes.count; i++) {
         text_printf(text, "  note     %s", text_string(&words->notes.items[i].tag));
         summary_append_line(text, ": ", text_string(&words->notes.items[i].detail));
@@ -160,7 +165,7 @@ static size_t append_paragraphs(struct text *text, const struct summary *summary
     size_t count = 0, lines = 0;
     for (; count < defects->count && defect_is_news(&defects->items[count]); count++) {
         struct defect_words words = defect_words_of(&defects->items[count], &summary->run);
-        lines += PARAGRAPH_LINES + words.notes.count +
+        lines += PARAGRAPH_LINES + words.notes.count + (summary->kernels.of_defects.count > 0) +
                  (defects->items[count].evidence.company_finding != 0);
         size_t others = MIN(defects->count - count - 1, LINES_AT_MOST);
         bool fits = count < PARAGRAPHS_AT_LEAST || lines + others <= SCREEN_LINES;

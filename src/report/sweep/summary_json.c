@@ -36,6 +36,18 @@ static json_t *describe_statuses(status_set statuses)
     return names;
 }
 
+static json_t *describe_kernels(const struct run_kernels *all, int64_t defect)
+{
+    size_t count;
+    const struct defect_kernel *kernels = run_kernels_of_defect(all, defect, &count);
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(
+            array, json_pack("{s:o, s:I, s:f}", "name", json_text(kernels[i].name), "trials",
+                             (json_int_t)kernels[i].trials, "share", kernels[i].share));
+    return array;
+}
+
 static json_t *describe_use(const struct run_defect *found, enum framework framework)
 {
     enum framework_use use = found->evidence.uses.by[framework];
@@ -65,6 +77,7 @@ static json_t *describe_defect(const struct summary *summary, const struct run_d
         {"passes", json_integer(found->passes)},
         {"share", isnan(words.share_failing) ? json_null() : json_real(words.share_failing)},
         {"engines", describe_sites(defect)},
+        {"kernels", describe_kernels(&summary->kernels, found->id)},
         {"known", json_boolean(found->novelty == NOVELTY_KNOWN)},
         {"novelty", json_string(novelty_name(found->novelty))},
         {"known_since", json_text(found->known_since)},
@@ -163,6 +176,7 @@ void summary_write_json(const struct summary *summary, FILE *stream)
         {"cases", json_integer(summary->counts.cases)},
         {"judged", json_integer(run_counts_judged(&summary->counts))},
         {"trials", describe_trials(&summary->counts)},
+        {"kernels", json_integer((json_int_t)summary->kernels.reached.count)},
         {"defects", defects},
         {"findings", findings},
         {"omissions", describe_omissions(&summary->omissions)},
