@@ -3,10 +3,12 @@
 #include "spec/framework.h"
 
 #include "base/memory.h"
+#include "spec/epilogue.h"
+#include "spec/framework_graph.h"
 #include "spec/operand.h"
 #include "spec/saturate.h"
 
-enum { ALL_PLANS = 1 << 16, HOPPER = 90 };
+enum { ALL_PLANS = 1 << 16, ADA = 89, HOPPER = 90 };
 
 static bool any_above_one(const int64_t values[], int rank)
 {
@@ -71,9 +73,12 @@ static const char *pytorch_obstacle(const struct conv_case *conv, int compute_ca
     (void)compute_capability;
     if (case_is_asymmetric(conv))
         return "pads the input itself where the padding is unequal";
+    if (conv->dtype == DTYPE_I8)
+        return NULL; /* its quantised layers choose their own layout */
     if (conv->layout == LAYOUT_NHWC)
         return pytorch_channels_last_obstacle(conv);
-    if (conv->groups > 1 && conv->groups == conv->c && !pytorch_sends_depthwise(conv))
+    if (conv->groups > 1 && conv->groups == conv->c && !case_is_fused(conv) &&
+        !pytorch_sends_depthwise(conv))
         return "has a kernel of its own for this depthwise layer";
     return NULL;
 }
@@ -85,7 +90,8 @@ static bool xla_pads_channels(const struct conv_case *conv)
     if (conv->c == 3 && (conv->k == 32 || conv->k == 64))
         c = 4;
     double growth = (double)c / (double)conv->c * (double)k / (double)conv->k;
-    return conv->dtype == DTYPE_F16 && conv->groups == 1 && growth > 1 && growth <= 1.35;
+    return conv->dtype == DTYPE_F16 && conv->groups == 1 && !case_is_fused(conv) && growth > 1 &&
+           growth <= 1.35;
 }
 
 /* XLA writes each op as a forward convolution. This is one spatial dimension of that. */
@@ -173,6 +179,15 @@ static bool xla_keeps_op(const struct conv_case *conv)
            (any_above_one(conv->stride, conv->rank) || any_above_one(conv->filter, conv->rank));
 }
 
+static const char *xla_8_bit_obstacle(const struct conv_case *conv, int compute_capability)
+{
+    if (dtype_is_fp8(conv->dtype) && compute_capability < ADA)
+        return "has no fp8 convolution on this GPU";
+    if (conv->layout != LAYOUT_NHWC)
+        return "runs an 8-bit layer channels-last";
+    return channels_suit_8_bits(conv) ? NULL : "pads the channels of an 8-bit layer";
+}
+
 static const char *xla_obstacle(const struct conv_case *conv, int compute_capability)
 {
     if (case_is_asymmetric(conv))
@@ -190,6 +205,8 @@ static const char *xla_obstacle(const struct conv_case *conv, int compute_capabi
         return NULL;
     if (conv->rank == 1)
         return "gives a 1-D layer a width of 1, where this case has a height of 1";
+    if (!dtype_is_wide_float(conv->dtype))
+        return xla_8_bit_obstacle(conv, compute_capability);
     bool channels_last =
         conv->rank == 2 &&
         (compute_capability >= HOPPER ? conv->dtype != DTYPE_F64 : dtype_bytes(conv->dtype) == 2);
@@ -209,6 +226,7 @@ static const char *ort_obstacle(const struct conv_case *conv, int compute_capabi
 static const struct {
     struct framework_traits traits;
     const char *(*obstacle)(const struct conv_case *conv, int compute_capability);
+    const char *(*graph_obstacle)(const struct conv_case *conv);
 } frameworks[FRAMEWORK_COUNT] = {
     [FRAMEWORK_PYTORCH] = {{.title = "PyTorch",
                             .chooser = {.lists = {LIST_A, LIST_FALLBACK},
@@ -217,7 +235,8 @@ static const struct {
                                         .autotuned = 10,
                                         .survives_errors = true},
                             .reads_errata = true},
-                           pytorch_obstacle},
+                           pytorch_obstacle,
+                           pytorch_graph_obstacle},
     [FRAMEWORK_XLA] = {{.title = "XLA",
                         .chooser = {.lists = {LIST_B, LIST_A, LIST_FALLBACK},
                                     .list_count = 3,
@@ -226,10 +245,12 @@ static const struct {
                                     .autotuned = ALL_PLANS},
                         .autotunes_by_default = true,
                         .reads_errata = true},
-                       xla_obstacle},
+                       xla_obstacle,
+                       xla_graph_obstacle},
     [FRAMEWORK_ORT] = {{.title = "ONNX Runtime",
                         .chooser = {.lists = {LIST_B}, .list_count = 1, .autotuned = 1}},
-                       ort_obstacle},
+                       ort_obstacle,
+                       ort_graph_obstacle},
 };
 
 const struct framework_traits *framework_traits(enum framework framework)
@@ -258,7 +279,15 @@ const char *framework_obstacle(enum framework framework, const struct conv_case 
                                int compute_capability)
 {
     const char *obstacle = common_obstacle(conv);
+    if (!obstacle && case_is_forward_only(conv))
+        obstacle = frameworks[framework].graph_obstacle(conv);
     return obstacle ? obstacle : frameworks[framework].obstacle(conv, compute_capability);
+}
+
+bool framework_falls_back(enum framework framework, const struct conv_case *conv)
+{
+    return (framework == FRAMEWORK_ORT && case_is_fused(conv)) ||
+           (framework == FRAMEWORK_XLA && dtype_is_fp8(conv->dtype));
 }
 
 bool framework_runs_by_default(enum framework framework, enum framework_use use)

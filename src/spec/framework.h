@@ -40,6 +40,10 @@ static inline bool framework_sends(enum framework framework, const struct conv_c
     return !framework_obstacle(framework, conv, compute_capability);
 }
 
+/* Whether it computes the layer another way if cuDNN has no plan for it: ONNX Runtime without the
+ * epilogue, and recent XLA in bf16 rather than fp8. */
+bool framework_falls_back(enum framework framework, const struct conv_case *conv);
+
 /* Whether a program that changes no setting of the framework runs a plan of that use. */
 bool framework_runs_by_default(enum framework framework, enum framework_use use);
 

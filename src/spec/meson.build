@@ -5,6 +5,7 @@ sources += files(
   'epilogue.c',
   'field.c',
   'framework.c',
+  'framework_graph.c',
   'injection.c',
   'kernel.c',
   'kernel_table.c',

@@ -51,6 +51,43 @@ TEST(each_framework_sends_what_it_can_express)
         assert_sent(cases[i][0], 0, cases[i][1]);
 }
 
+#define RELU "residual=inplace zscale=0 bias=1 activation=relu "
+#define WIDE "n=2 c=16 k=32 in=9x9 filter=3 layout=nhwc "
+
+TEST(a_graph_is_sent_only_in_the_form_that_a_framework_builds)
+{
+    static const char *const cases[][2] = {
+        {WIDE RELU "dtype=f16", "px"},
+        {WIDE RELU "dtype=f16 alpha=2", "x"},
+        {WIDE RELU "groups=16", "p"},
+        {"c=3 k=31 in=9x9 filter=3 layout=nhwc dtype=f16 " RELU, "px"},
+        {WIDE "residual=separate bias=1 activation=relu", "pxo"},
+        {WIDE "residual=separate bias=1 activation=relu dtype=f16 midtype=f16", "o"},
+        {WIDE "residual=separate zscale=2 bias=1", "x"},
+        {WIDE "bias=1", "xo"},
+        {WIDE "bias=1 activation=relu", "o"},
+        {LAYER "bias=1 activation=relu", ""},
+        {LAYER "residual=inplace bias=1 activation=relu", "o"},
+        {WIDE "activation=relu", ""},
+        {WIDE "bias=1 activation=leaky dtype=f16", "x"},
+        {WIDE "bias=1 activation=leaky dtype=bf16", ""},
+        {WIDE "bias=1 activation=tanh dtype=f16", ""},
+        {WIDE "dtype=f16 outtype=f32", ""},
+        {WIDE "dtype=i8", "x"},
+        {WIDE "dtype=i8 outtype=i32", ""},
+        {WIDE RELU "dtype=i8 outtype=f32", "x"},
+        {WIDE "dtype=i8 bias=1 activation=relu outscale=1", "p"},
+        {WIDE "dtype=i8 outscale=1 groups=2", ""},
+        {LAYER "dtype=i8", ""},
+        {WIDE "dtype=e4m3 scale=scalar activation=relu amax=1 outscale=1", "x"},
+        {WIDE "dtype=e4m3 scale=channel", ""},
+        {LAYER "dtype=e4m3 layout=nhwc", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_sent(cases[i][0], 90, cases[i][1]);
+    assert_sent(WIDE "dtype=e4m3", 80, "");
+}
+
 #define DEPTHWISE "op=fwd c=32 k=64 groups=32 "
 
 TEST(pytorch_keeps_most_channels_first_depthwise_layers)
@@ -163,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_framework_sends_what_it_can_express),
         cmocka_unit_test(pytorch_keeps_most_channels_first_depthwise_layers),
+        cmocka_unit_test(a_graph_is_sent_only_in_the_form_that_a_framework_builds),
         cmocka_unit_test(xla_arranges_a_layer_for_the_gpu),
         cmocka_unit_test(xla_rewrites_some_layers_into_others),
         cmocka_unit_test(pytorch_infers_channels_last_from_strides),
