@@ -1,5 +1,6 @@
 embedded += files(
   'defects',
+  'fused',
   'hazards',
   'large',
   'models',

@@ -72,8 +72,8 @@ const struct command list_command = {
         "Prints the cases that `sweep` would run with the same arguments, one canonical line each. "
         "Needs no GPU.\n\n"
         "A file holds spaces, one a line, or a pasted report; - is standard input. The presets are "
-        "smoke (the default), nightly, models, large and regressions. Words after a file or preset "
-        "override its keys.",
+        "smoke (the default), nightly, models, fused, large and regressions. Words after a file or "
+        "preset override its keys.",
     .example = "convfuzz list n=1,8 c=3..5 k=16 in=32x32 filter=3\n"
                "# 20 of the layers of real networks, in half precision\n"
                "convfuzz list models dtype=f16 --cases 20\n"

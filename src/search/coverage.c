@@ -1,6 +1,7 @@
 #include "search/coverage.h"
 
 #include "search/traits.h"
+#include "spec/epilogue.h"
 
 #include <stdlib.h>
 
@@ -46,7 +47,7 @@ void coverage_free(struct coverage *coverage)
 
 void coverage_add(struct coverage *coverage, const struct conv_case *conv)
 {
-    if (coverage->tuples.covered_count == coverage->total)
+    if (coverage->tuples.covered_count == coverage->total || case_is_forward_only(conv))
         return;
     struct row row = traits_of(conv);
     tuples_cover(&coverage->tuples, &row);

@@ -91,6 +91,18 @@ int64_t draw_poor_alignment(struct random *random, enum dtype dtype)
     return MAX(align, dtype_traits(dtype)->bytes);
 }
 
+bool draw_with_words(struct random *random, const struct space *words, struct conv_case *conv,
+                     struct error *reason)
+{
+    if (space_is_empty(words))
+        return true;
+    struct space space = space_from_case(conv);
+    space_override(&space, words);
+    bool valid = space_draw(&space, random_next(random), conv, reason);
+    space_free(&space);
+    return valid;
+}
+
 int64_t least_input(const struct conv_case *conv, int dimension)
 {
     return MAX(1, case_filter_extent(conv, dimension) - conv->pad_before[dimension] -

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "spec/case.h"
+#include "spec/space.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -40,6 +40,11 @@ enum gap_kind gap_kind_of(const struct conv_case *conv);
 
 /* An alignment under the 16 bytes that vector loads need. */
 int64_t draw_poor_alignment(struct random *random, enum dtype dtype);
+
+/* Replaces each key that `words` gives with one of its values. False if the case is then invalid,
+ * with the cause in `reason` unless that is NULL. */
+bool draw_with_words(struct random *random, const struct space *words, struct conv_case *conv,
+                     struct error *reason);
 
 /* The least input that the dilated filter fits, in one dimension. */
 int64_t least_input(const struct conv_case *conv, int dimension);

@@ -3,6 +3,7 @@ sources += files(
   'cover.c',
   'coverage.c',
   'draw.c',
+  'fuse.c',
   'generate_boundary.c',
   'generate_neighbours.c',
   'generate_powers.c',

@@ -19,7 +19,8 @@
 
 enum { SHARE_DEFAULT = 10, SHARE_MAX = 1000000, KNOBS_MAX = 1000 };
 
-static const char *const preset_names[] = {"smoke", "nightly", "models", "large", "regressions"};
+static const char *const preset_names[] = {"smoke", "nightly",     "models",
+                                           "large", "regressions", "fused"};
 const struct vocabulary preset_vocabulary = VOCABULARY("preset", preset_names);
 
 enum directive { DIRECTIVE_BUDGET, DIRECTIVE_TIER, DIRECTIVE_WORDS, DIRECTIVE_NETWORK };
@@ -36,9 +37,10 @@ enum setting {
     SETTING_FIT,
     SETTING_REAL,
     SETTING_SKIP_SLOW,
+    SETTING_FUSE,
 };
-static const char *const setting_names[] = {"share", "generate", "from", "build",    "knobs",
-                                            "timed", "fit",      "real", "skip_slow"};
+static const char *const setting_names[] = {"share", "generate", "from", "build",     "knobs",
+                                            "timed", "fit",      "real", "skip_slow", "fuse"};
 static const struct vocabulary settings = VOCABULARY("tier setting", setting_names);
 
 static const char *const generator_names[GENERATOR_COUNT] = {
@@ -189,6 +191,7 @@ struct reader {
     const char *name;
     const char *words; /* the caller's */
     struct tier *tier; /* the one being read; NULL before the first */
+    size_t borrowed;   /* how many of its lines came through from= */
     bool has_case;
     struct error reason; /* why the first line that `words` spoiled has none */
 };
@@ -265,6 +268,7 @@ static bool borrow_lines(struct reader *reader, const char *name, struct error *
             add_words(reader, from->words.items[i]);
         for (size_t i = 0; ok && i < from->lines.count; i++)
             ok = read_space(reader, from->lines.items[i], error);
+        reader->borrowed = reader->tier->lines.count;
     }
     preset_free(&other);
     return ok;
@@ -306,6 +310,8 @@ static bool read_setting(struct reader *reader, const char *name, const char *te
         return read_answer(text, &tier->real, error);
     case SETTING_SKIP_SLOW:
         return read_answer(text, &tier->skip_slow, error);
+    case SETTING_FUSE:
+        return read_answer(text, &tier->fuse, error);
     case SETTING_FIT:
         return read_answer(text, &tier->fit, error);
     case SETTING_FROM:
@@ -336,6 +342,7 @@ static bool read_tier(struct reader *reader, char *text, struct error *error)
     if (!name || strchr(name, '='))
         return error_set(error, ERROR_INPUT, "@tier needs a name, as in `@tier layers share=2`");
     reader->tier = preset_add_tier(reader->preset, name, reader->words, error);
+    reader->borrowed = 0;
     if (!reader->tier)
         return false;
     while ((name = strtok_r(NULL, " \t=", &rest)))
@@ -350,7 +357,7 @@ static bool read_words(struct reader *reader, const char *words, struct error *e
     if (!need_tier(reader, error) || !space_parse(words, &space, error))
         return false;
     space_free(&space);
-    if (reader->tier->lines.count)
+    if (reader->tier->lines.count > reader->borrowed)
         return error_set(error, ERROR_INPUT, "@words must come before the cases of its tier");
     add_words(reader, words);
     return true;
@@ -427,6 +434,8 @@ static void format_tier(const struct tier *tier, bool labelled, struct text *tex
                 answer_names[tier->timed], answer_names[tier->fit]);
     if (tier->real)
         text_append(text, " real=yes");
+    if (tier->fuse)
+        text_append(text, " fuse=yes");
     if (tier->skip_slow)
         text_append(text, " skip_slow=yes");
     if (tier->builds[BUILD_PRECOMPILED] != tier->builds[BUILD_RUNTIME])

@@ -1,8 +1,11 @@
 #include "search/stream.h"
 
 #include "search/cost.h"
+#include "search/draw.h"
+#include "search/fuse.h"
 #include "search/shuffle.h"
 #include "search/traits.h"
+#include "spec/epilogue.h"
 #include "spec/saturate.h"
 
 #include <stdlib.h>
@@ -166,6 +169,28 @@ static bool line_case(struct stream *stream, struct conv_case *conv, struct erro
     return space_case_at(&stream->space, point, conv, reason);
 }
 
+static enum build build_to_fuse_for(const struct tier *tier, struct random *random)
+{
+    bool runtime = !tier->builds[BUILD_PRECOMPILED] ||
+                   (tier->builds[BUILD_RUNTIME] && draw_chance(random, 30));
+    return runtime ? BUILD_RUNTIME : BUILD_PRECOMPILED;
+}
+
+/* Every key that the line or the words give keeps its value. */
+static bool fuse_line_case(const struct stream *stream, struct conv_case *conv)
+{
+    const struct conv_case given = *conv;
+    struct random random = {.seed = hash_pair(stream->source->seed, case_hash(conv))};
+    enum build build = build_to_fuse_for(stream->source->tier, &random);
+    if (conv->op != OP_FWD || !fuse_layer(&random, build, conv))
+        return false;
+    for (enum key key = KEY_ALPHA; key <= KEY_MIDTYPE; key++)
+        if (space_gives(&stream->space, key))
+            key_set(conv, key, 0, key_get(&given, key, 0));
+    case_reset_idle_keys(conv);
+    return case_validate(conv, NULL);
+}
+
 static enum stream_answer step_lines(struct stream *stream, struct conv_case *conv,
                                      struct error *reason)
 {
@@ -174,6 +199,8 @@ static enum stream_answer step_lines(struct stream *stream, struct conv_case *co
     advance_lines(stream);
     if (!valid)
         return STEP_INVALID;
+    if (source->tier->fuse && !fuse_line_case(stream, conv))
+        return STEP_NOTHING;
     return source->for_host && source->tier->fit && !cost_suits_host(conv) ? STEP_TOO_LARGE
                                                                            : STEP_CASE;
 }
@@ -199,16 +226,31 @@ static bool generate(const struct stream *stream, struct random *random, struct 
     }
 }
 
-static bool apply_words(const struct space *words, struct random *random, struct conv_case *conv,
-                        struct error *reason)
+/* The dtype decides the graph and the channels, so the words choose it first. `random` is copied
+ * so that they make the same choices again at the end. */
+static bool fuse_under_words(const struct source *source, struct random *random,
+                             struct conv_case *conv, struct error *reason)
 {
-    if (space_is_empty(words))
-        return true;
-    struct space space = space_from_case(conv);
-    space_override(&space, words);
-    bool valid = space_draw(&space, random_next(random), conv, reason);
-    space_free(&space);
-    return valid;
+    struct random for_words = {.seed = random_next(random)}, copy = for_words;
+    enum build build = build_to_fuse_for(source->tier, random);
+    fuse_draw_dtype(random, build, conv);
+    struct conv_case worded = *conv;
+    draw_with_words(&copy, &source->words, &worded, NULL);
+    if (worded.dtype != conv->dtype)
+        case_set_dtype(conv, worded.dtype);
+    return fuse_generated(random, build, conv) &&
+           draw_with_words(&for_words, &source->words, conv, reason);
+}
+
+static bool generate_under_words(const struct stream *stream, struct random *random,
+                                 struct conv_case *conv, struct error *reason)
+{
+    const struct source *source = stream->source;
+    if (!generate(stream, random, conv))
+        return false;
+    return source->tier->fuse && !case_is_forward_only(conv)
+               ? fuse_under_words(source, random, conv, reason)
+               : draw_with_words(random, &source->words, conv, reason);
 }
 
 static enum stream_answer step_generator(const struct stream *stream, struct conv_case *conv,
@@ -220,7 +262,7 @@ static enum stream_answer step_generator(const struct stream *stream, struct con
     /* A row of the covering has no other to stand in for it. */
     int draws = source->tier->generator == GENERATOR_COVERING ? REDRAWS : 1;
     for (int i = 0; i < draws; i++)
-        if (generate(stream, &random, conv) && apply_words(&source->words, &random, conv, reason) &&
+        if (generate_under_words(stream, &random, conv, reason) &&
             (source->for_host ? cost_suits_host(conv) : cost_is_tolerable(conv)))
             return STEP_CASE;
     return STEP_NOTHING;

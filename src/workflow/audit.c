@@ -130,7 +130,7 @@ bool audit_add_preset(struct audit *audit, const struct preset *preset, struct e
     int64_t combinations_left = COMBINATIONS_MAX;
     for (size_t t = 0; t < preset->tiers.count; t++) {
         const struct tier *tier = &preset->tiers.items[t];
-        if (tier->generator != GENERATOR_LINES)
+        if (tier->generator != GENERATOR_LINES || tier->fuse)
             return error_set(error, ERROR_INPUT,
                              "tier %s is generated, not a list of layers; give a model's file",
                              tier->name);

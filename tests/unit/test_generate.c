@@ -3,8 +3,11 @@
 #include "search/cost.h"
 #include "search/coverage.h"
 #include "search/draw.h"
+#include "search/fuse.h"
 #include "search/generate.h"
 #include "search/traits.h"
+#include "spec/epilogue.h"
+#include "spec/framework.h"
 #include "spec/rule.h"
 
 #include <stdlib.h>
@@ -101,6 +104,53 @@ TEST(random_cases_reach_the_awkward_places)
         filled += conv->filter[0] > 3 && conv->in[0] == case_filter_extent(conv, 0);
     }
     assert_true(filled > 20);
+    free(drawn.cases.items);
+}
+
+static bool generate_fused(struct random *random, struct conv_case *conv)
+{
+    enum build build = (enum build)random_below(random, BUILD_COUNT);
+    if (!generate_random(random, conv))
+        return false;
+    fuse_draw_dtype(random, build, conv);
+    return fuse_generated(random, build, conv);
+}
+
+TEST(fused_cases_reach_every_step_and_every_framework)
+{
+    static const char *const rules[] = {
+        "residual=inplace zscale=0 activation=relu layout=nchw groups=3",
+        "residual=separate zscale=1.7",
+        "slope=2 data=exact",
+        "slope=0.01 data=real",
+        "activation=sigmoid",
+        "activation=tanh",
+        "scale=channel",
+        "dtype=f16 midtype=f16",
+        "dtype=f64 midtype=f64",
+        "dtype=f16 outtype=f32 graph=plain",
+        "dtype=i8 outtype=i32",
+        "dtype=i8 c=4",
+        "dtype=i8 layout=nchw",
+        "dtype=e4m3 amax=1 outscale=1",
+        "dtype=e5m2 outtype=bf16",
+        "rank=3 ygap.any=1..",
+    };
+    struct case_list drawn = sample(generate_fused, 4000);
+    assert_reaches(&drawn, rules, COUNT_OF(rules));
+    size_t sent[FRAMEWORK_COUNT] = {0}, fp8 = 0, fp8_vectorised = 0;
+    for (size_t i = 0; i < drawn.cases.count; i++) {
+        const struct conv_case *conv = &drawn.cases.items[i];
+        assert_true(case_is_forward_only(conv));
+        for (enum framework framework = 0; framework < FRAMEWORK_COUNT; framework++)
+            sent[framework] += framework_sends(framework, conv, 90);
+        fp8 += dtype_is_fp8(conv->dtype);
+        fp8_vectorised += dtype_is_fp8(conv->dtype) && conv->layout == LAYOUT_NHWC &&
+                          conv->c / conv->groups % 16 == 0 && conv->k / conv->groups % 16 == 0;
+    }
+    for (enum framework framework = 0; framework < FRAMEWORK_COUNT; framework++)
+        assert_true(sent[framework] > drawn.cases.count / 25);
+    assert_true(fp8_vectorised > fp8 * 3 / 4);
     free(drawn.cases.items);
 }
 
@@ -211,6 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_covering_has_every_valid_triple_and_its_cases_their_traits),
         cmocka_unit_test(random_cases_reach_the_awkward_places),
+        cmocka_unit_test(fused_cases_reach_every_step_and_every_framework),
         cmocka_unit_test(boundary_cases_straddle_the_limits_without_stalling_the_lanes),
         cmocka_unit_test(
             every_key_meets_both_sides_of_each_power_of_two_alone_and_with_every_other),

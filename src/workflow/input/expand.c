@@ -52,7 +52,7 @@ static bool expand_tier(struct expansion *expansion, const struct inputs *inputs
                         struct error *error)
 {
     const struct tier *tier = &inputs->preset.tiers.items[index];
-    if (tier->generator != GENERATOR_LINES)
+    if (tier->generator != GENERATOR_LINES || tier->fuse)
         return error_set(error, ERROR_INPUT,
                          "tier %s is generated, not a list of cases; "
                          "use `sweep`",
