@@ -1,7 +1,8 @@
 #include "shrink/axis.h"
 
 #include "base/memory.h"
-#include "spec/key.h"
+#include "spec/epilogue.h"
+#include "spec/operand.h"
 
 #include <string.h>
 
@@ -191,16 +192,39 @@ static void align_lower(struct case_dimension at, int64_t position)
 }
 
 /* The keys that have their default or do not; the dimension is the key. */
-static int64_t option_height(struct case_dimension at)
-{
-    return !key_is_default(at.conv, (enum key)at.d);
-}
-
 static void option_lower(struct case_dimension at, int64_t position)
 {
     (void)position;
     key_reset(at.conv, (enum key)at.d);
+    case_reset_idle_keys(at.conv);
 }
+
+/* The last step of an epilogue stays, since a bare convolution has other engines. */
+static int64_t option_height(struct case_dimension at)
+{
+    if (key_is_default(at.conv, (enum key)at.d))
+        return 0;
+    struct conv_case lowered = *at.conv;
+    option_lower((struct case_dimension){&lowered, at.d}, 0);
+    return case_graph(&lowered) == case_graph(at.conv);
+}
+
+/* A step that must stay may still take its plainest form. */
+#define FORM_MOVE(field, plainest) \
+    static int64_t field##_height(struct case_dimension at) \
+    { \
+        return at.conv->field > (plainest); \
+    } \
+    static void field##_lower(struct case_dimension at, int64_t position) \
+    { \
+        (void)position; \
+        at.conv->field = (plainest); \
+        case_reset_idle_keys(at.conv); \
+    }
+
+FORM_MOVE(scale, SCALE_SCALAR)
+FORM_MOVE(residual, RESIDUAL_SEPARATE)
+FORM_MOVE(activation, ACTIVATION_RELU)
 
 /* A smaller stride or filter alone makes the output larger, so each comes after its coupled
  * form. */
@@ -214,6 +238,9 @@ static const struct move moves[] = {
     {k_height, k_lower, SPAN_CASE, COUPLE_NOTHING, true},
     {groups_height, groups_merge, SPAN_CASE, COUPLE_NOTHING, false},
     {option_height, option_lower, SPAN_OPTIONS, COUPLE_NOTHING, true},
+    {scale_height, scale_lower, SPAN_CASE, COUPLE_NOTHING, false},
+    {residual_height, residual_lower, SPAN_CASE, COUPLE_NOTHING, false},
+    {activation_height, activation_lower, SPAN_CASE, COUPLE_NOTHING, false},
     {gap_height, gap_lower, SPAN_GAPS, COUPLE_NOTHING, true},
     {rank_height, rank_lower, SPAN_CASE, COUPLE_NOTHING, true},
     {dilation_height, dilation_lower, SPAN_SPATIAL, COUPLE_INPUT, false},

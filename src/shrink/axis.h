@@ -3,7 +3,7 @@
  * An axis moves one key, or several that constrain each other. Position 0 is as far down as
  * it goes, and the case itself is at its height. No move raises a key, so every descent ends.
  * The op, the dtype, the layout of x and the kind of data have no axis: they say whose problem
- * it is. */
+ * it is. For the same reason a fused case keeps one step of its epilogue. */
 #pragma once
 
 #include "spec/case.h"

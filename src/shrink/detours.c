@@ -26,7 +26,10 @@ static void offer(struct detours *detours, const struct conv_case *original, con
     for (size_t i = 0; wanted && i < detours->count; i++)
         wanted = !case_equal(conv, &detours->items[i].conv);
     if (wanted)
-        detours->items[detours->count++] = (struct detour){advice, *conv};
+        detours->items[detours->count++] =
+            (struct detour){advice, *conv,
+                            case_epilogue_steps(conv).count < case_epilogue_steps(original).count ||
+                                case_is_fused(conv) != case_is_fused(original)};
 }
 
 static void offer_other_sizes(struct detours *detours, const struct conv_case *conv,
@@ -37,8 +40,9 @@ static void offer_other_sizes(struct detours *detours, const struct conv_case *c
     offer(detours, conv, "split the batch", &other);
 
     other = *conv;
-    other.c = round_up(conv->c / conv->groups, 8) * conv->groups;
-    other.k = round_up(conv->k / conv->groups, 8) * conv->groups;
+    int64_t multiple = dtype_bytes(conv->dtype) == 1 ? 16 : 8;
+    other.c = round_up(conv->c / conv->groups, multiple) * conv->groups;
+    other.k = round_up(conv->k / conv->groups, multiple) * conv->groups;
     offer(detours, conv, "pad the channels with zeros", &other);
 
     other = *conv;
@@ -53,6 +57,37 @@ static void offer_other_sizes(struct detours *detours, const struct conv_case *c
         other.pad_before[d] = other.pad_after[d] = 0;
     }
     offer(detours, conv, "pad the input beforehand", &other);
+}
+
+/* What a program has yet to finish must not be rounded to 8 bits on the way. */
+static void keep_result_wide(struct conv_case *conv)
+{
+    if (!dtype_is_wide_float(conv->outtype))
+        conv->outtype = DTYPE_F32;
+}
+
+static void offer_other_epilogues(struct detours *detours, const struct conv_case *conv)
+{
+    struct conv_case other = *conv;
+    key_reset(&other, KEY_MIDTYPE);
+    offer(detours, conv, "keep the virtual tensors in f32", &other);
+
+    other = *conv;
+    other.residual = MIN(conv->residual, RESIDUAL_SEPARATE);
+    offer(detours, conv, "give the residual a buffer of its own", &other);
+
+    other = *conv;
+    other.activation = ACTIVATION_NONE;
+    other.outscale = other.amax = 0;
+    case_reset_idle_keys(&other);
+    keep_result_wide(&other);
+    if (conv->activation != ACTIVATION_NONE && case_is_fused(&other))
+        offer(detours, conv, "apply the activation, and what follows it, separately", &other);
+
+    other = case_without_epilogue(conv);
+    other.alpha = 1;
+    keep_result_wide(&other);
+    offer(detours, conv, "do not fuse: apply the epilogue separately", &other);
 }
 
 struct detours detours_list(const struct conv_case *conv, int64_t safe_batch)
@@ -72,7 +107,13 @@ struct detours detours_list(const struct conv_case *conv, int64_t safe_batch)
     offer_other_sizes(&detours, conv, safe_batch);
 
     other = *conv;
-    set_dtype(&other, dtype_traits(conv->dtype)->compute);
+    enum dtype wider = dtype_traits(conv->dtype)->compute;
+    if (!dtype_is_wide_float(conv->dtype))
+        other.outtype = wider = DTYPE_F32;
+    set_dtype(&other, wider);
     offer(&detours, conv, "compute in a wider type", &other);
+
+    if (case_is_fused(conv))
+        offer_other_epilogues(&detours, conv);
     return detours;
 }

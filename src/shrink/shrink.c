@@ -1,6 +1,7 @@
 #include "shrink/shrink.h"
 
 #include "shrink/line.h"
+#include "spec/epilogue.h"
 
 #include <stdlib.h>
 
@@ -124,7 +125,16 @@ struct conv_case shrink_case(struct prober *prober, const struct conv_case *star
     return descent.best;
 }
 
-/* The bottom of every axis that leaves those keys alone. KEY_OP stands for no key. */
+static bool has_same_epilogue(const struct conv_case *a, const struct conv_case *b)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (key_is_of_epilogue(key) && !key_equal(a, b, key))
+            return false;
+    return true;
+}
+
+/* The bottom of every axis that leaves those keys alone, and the epilogue, without which the plan
+ * may not exist. KEY_OP stands for no key. */
 static struct conv_case shrink_all_but(const struct conv_case *start, enum key a, enum key b)
 {
     struct axes axes = axes_list(SHRINK_EVERYTHING);
@@ -135,7 +145,7 @@ static struct conv_case shrink_all_but(const struct conv_case *start, enum key a
         bool kept = lower.rank == conv.rank
                         ? key_equal(&lower, &conv, a) && key_equal(&lower, &conv, b)
                         : !spatial;
-        if (kept && case_validate(&lower, NULL))
+        if (kept && has_same_epilogue(&lower, &conv) && case_validate(&lower, NULL))
             conv = lower;
     }
     return conv;

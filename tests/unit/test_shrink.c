@@ -239,6 +239,22 @@ TEST(what_does_not_matter_is_dropped)
                    "op=wgrad dtype=f16 c=1 k=1 in=1x1 filter=1 layout=nhwc xgap=0x0x3x0");
 }
 
+TEST(an_epilogue_loses_the_steps_that_do_not_matter_but_never_its_last)
+{
+    const char *start = "dtype=e4m3 n=3 c=16 k=16 in=4x4 filter=3 outtype=f16 scale=channel "
+                        "residual=inplace zscale=2 bias=1 activation=leaky slope=4 outscale=1 "
+                        "amax=1 midtype=f16";
+#define LEAST "dtype=e4m3 c=1 k=1 in=1 filter=1 "
+    assert_shrinks("bias=1", start, LEAST "bias=1");
+    assert_shrinks("activation=leaky zscale=2", start,
+                   LEAST "residual=separate zscale=2 activation=leaky");
+    assert_shrinks("scale=scalar,channel activation=relu,leaky outtype=f16", start,
+                   LEAST "outtype=f16 scale=scalar activation=relu");
+    assert_shrinks("slope=4 midtype=f16", start, LEAST "activation=leaky slope=4 midtype=f16");
+    assert_shrinks("op=fwd", start, LEAST "amax=1");
+    assert_shrinks("op=fwd", "dtype=i8 outtype=f32 c=4 k=4 in=3", "dtype=i8 c=1 k=1 in=1");
+}
+
 TEST(a_residue_is_followed_down)
 {
     assert_shrinks("n=27../8", "op=fwd n=995 c=1 k=1 in=1 filter=1",
@@ -379,6 +395,7 @@ int main(void)
         cmocka_unit_test(seeded_bugs_shrink_to_local_minima_in_few_probes),
         cmocka_unit_test(one_key_alone_matches_brute_force),
         cmocka_unit_test(what_does_not_matter_is_dropped),
+        cmocka_unit_test(an_epilogue_loses_the_steps_that_do_not_matter_but_never_its_last),
         cmocka_unit_test(a_residue_is_followed_down),
         cmocka_unit_test(a_plan_that_needs_many_outputs_gets_them_elsewhere),
         cmocka_unit_test(a_leap_keeps_the_two_keys_that_matter),
