@@ -146,6 +146,22 @@ def test_errata_names_the_engine_for_one_minor_version():
     }
 
 
+@pytest.mark.parametrize(
+    ("words", "tag"),
+    [
+        ("dtype=i8 outtype=f32", "ConvFwd"),
+        ("residual=inplace zscale=0 bias=1 activation=relu", "ConvFwd_ADD_ADD_RELU_FWD"),
+        ("bias=1 activation=elu", "ConvFwd_ADD_ELU_FWD"),
+        ("dtype=e4m3 scale=scalar outscale=1 amax=1", "ConvFwd_MUL_MUL_Reduction"),
+    ],
+)
+def test_errata_names_the_whole_graph(words, tag):
+    arguments = f"{SMALL} {words}", "eng11_k2=1", "wrong", 0
+    [rule] = json.loads(write("errata.json", *arguments))["rules"]
+    assert (rule["operation"], rule["engine"]) == (tag, 11)
+    assert (f"blocks eng11 of `{tag}`:" in write("report.md", *arguments)) == (tag != "ConvFwd")
+
+
 def test_the_python_reproducer_states_the_case():
     case = "op=dgrad dtype=bf16 n=2 c=6 k=4 groups=2 in=9x8x7 filter=3 stride=2 layout=nhwc"
     source = write("repro.py", case, "eng9", "wrong", 0)

@@ -35,6 +35,7 @@ int main(int argc, char **argv)
     bisection.original = *failure;
     bisection.defect = (struct defect){.statuses = STATUS_BIT(status), .basis = BASIS_STORED};
     defect_add_site(&bisection.defect, &failure->conv, argv[3]);
+    bisection_note_engine(&bisection, failure);
 
     struct text text = {0};
     if (strcmp(argv[1], "repro.c") == 0)

@@ -1,8 +1,10 @@
 #include "report/bisect/bisection.h"
 
 #include "base/terminal.h"
+#include "spec/plan_name.h"
 #include "triage/title.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void bisection_record_engine(struct bisection *bisection, const struct site *site)
@@ -15,6 +17,27 @@ void bisection_record_engine(struct bisection *bisection, const struct site *sit
     }
     defect_insert_site(&bisection->recorded,
                        (struct site){site->op, site->graph, .family = site->family});
+}
+
+bool tagged_engines_hold(const tagged_engine_list *list, const struct observation *observation)
+{
+    struct errata_tag tag = errata_tag_of(&observation->conv);
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].tag.text, tag.text) == 0 &&
+            observation_is_of_family(observation, list->items[i].family.name))
+            return true;
+    return false;
+}
+
+void bisection_note_engine(struct bisection *bisection, const struct observation *observation)
+{
+    const struct conv_case *conv = &observation->conv;
+    if (case_graph(conv) == GRAPH_FUSED &&
+        status_kind(bisection->original.trial.status) & STATUS_BIT(observation->trial.status) &&
+        !tagged_engines_hold(&bisection->fused_engines, observation))
+        ARRAY_PUSH(&bisection->fused_engines,
+                   (struct tagged_engine){conv->op, errata_tag_of(conv),
+                                          plan_family(observation->trial.plan.name)});
 }
 
 bool bisection_has_trigger(const struct bisection *bisection)
@@ -179,6 +202,42 @@ void bisection_describe_defect(const struct bisection *bisection, struct text *t
         describe_known(&bisection->known, text);
 }
 
+static void describe_lesser_graph(const struct bisection *bisection,
+                                  const struct lesser_graph *lesser, struct text *text)
+{
+    const struct trial *trial = &lesser->failure.trial;
+    const char *build =
+        bisection->result.trial.plan.build == BUILD_RUNTIME ? "runtime-compiled " : "precompiled ";
+    if (lesser->step == KEY_COUNT) {
+        build = "";
+        text_append(text, "- the bare convolution ");
+    } else {
+        text_printf(text, "- without `%s=%s` it ", key_name(lesser->step),
+                    key_format(&bisection->result.conv, lesser->step).text);
+    }
+    if (lesser->answer == ANSWER_FAILS)
+        text_printf(text, "fails too: `%s` under %s (%s), on `%s`\n", status_name(trial->status),
+                    trial->plan.name, reach_name(trial->plan.reach),
+                    case_format(&lesser->failure.conv).text);
+    else if (lesser->answer == ANSWER_PASSES)
+        text_printf(text, "passes under every %splan\n", build);
+    else if (lesser->answer == ANSWER_OTHER)
+        text_append(text, "fails only in other ways\n");
+    else if (lesser->answer == ANSWER_REFUSED)
+        text_printf(text, "has no %splan\n", build);
+    else
+        text_append(text, "was not judged under every plan\n");
+}
+
+void bisection_describe_lesser_graphs(const struct bisection *bisection, struct text *text)
+{
+    if (bisection->lesser_graphs.count > 0)
+        text_printf(text, "With less of the epilogue, where the engines may be others%s:\n",
+                    bisection->plans_limited ? " (only those that --plans allows ran)" : "");
+    for (size_t i = 0; i < bisection->lesser_graphs.count; i++)
+        describe_lesser_graph(bisection, &bisection->lesser_graphs.items[i], text);
+}
+
 void bisection_describe_workarounds(const struct bisection *bisection, struct text *text)
 {
     if (bisection->workarounds.count > 0)
@@ -200,6 +259,8 @@ void bisection_describe(const struct bisection *bisection, struct text *text)
         text_append(text, "\n");
         bisection_describe_defect(bisection, text);
     }
+    text_append(text, bisection->lesser_graphs.count > 0 ? "\n" : "");
+    bisection_describe_lesser_graphs(bisection, text);
     text_append(text, bisection->workarounds.count > 0 ? "\n" : "");
     bisection_describe_workarounds(bisection, text);
     if (bisection->advice_stopped)
@@ -214,6 +275,8 @@ void bisection_describe(const struct bisection *bisection, struct text *text)
 void bisection_free(struct bisection *bisection)
 {
     text_free(&bisection->versions);
+    free(bisection->lesser_graphs.items);
+    free(bisection->fused_engines.items);
     defect_free(&bisection->defect);
     defect_free(&bisection->recorded);
     defect_free(&bisection->known);

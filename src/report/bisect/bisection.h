@@ -2,6 +2,7 @@
 #pragma once
 
 #include "defect/defect.h"
+#include "report/bisect/errata_tag.h"
 #include "report/bisect/repro.h"
 #include "shrink/boundary.h"
 #include "shrink/detours.h"
@@ -20,6 +21,23 @@ struct plan_race {
     struct trial failing; /* one that errata.json leaves and that fails; else it has no plan */
     double blocked_us;    /* the fastest passing plan that errata.json blocks */
 };
+
+/* The smallest case without a part of its epilogue, under every plan. */
+struct lesser_graph {
+    enum key step; /* KEY_COUNT: all of them, which leaves the bare convolution */
+    struct conv_case conv;
+    enum answer answer;
+    struct observation failure; /* with ANSWER_FAILS */
+};
+
+/* An engine as an errata file names it. */
+struct tagged_engine {
+    enum op op;
+    struct errata_tag tag;
+    struct family family;
+};
+
+typedef ARRAY(struct tagged_engine) tagged_engine_list;
 
 /* One cuDNN version's trials, in the order of observation_compare. */
 struct version {
@@ -55,7 +73,13 @@ struct bisection {
     struct defect known;    /* its entry in the catalogue or in --expect; else it has no name */
     const char *no_trigger; /* NULL, or why none was learned though one was sought */
     size_t trigger_probes;
+
+    /* A site does not say in which chain of steps its index holds. These were seen to fail. */
+    tagged_engine_list fused_engines;
     bool plans_limited; /* by --plans, so other engines may have the defect */
+
+    ARRAY(struct lesser_graph)
+    lesser_graphs; /* for a fused case; the first is the bare convolution */
 
     struct detours workarounds; /* on the original case, and seen to work */
     const char *advice_stopped; /* NULL, or why the workarounds and engines may be incomplete */
@@ -71,6 +95,11 @@ struct bisection {
 /* Adds an engine to `recorded`, unless it has been seen. */
 void bisection_record_engine(struct bisection *bisection, const struct site *site);
 
+/* Adds the trial's engine to `fused_engines`, if it is fused and failed as the original did. */
+void bisection_note_engine(struct bisection *bisection, const struct observation *observation);
+
+bool tagged_engines_hold(const tagged_engine_list *list, const struct observation *observation);
+
 bool bisection_has_trigger(const struct bisection *bisection);
 
 /* "gives wrong values in wgrad when the padding is asymmetric" */
@@ -83,6 +112,7 @@ void bisection_describe_failure(const struct bisection *bisection,
                                 const struct observation *failure, struct text *text);
 void bisection_describe_outcome(const struct bisection *bisection, struct text *text);
 void bisection_describe_defect(const struct bisection *bisection, struct text *text);
+void bisection_describe_lesser_graphs(const struct bisection *bisection, struct text *text);
 void bisection_describe_workarounds(const struct bisection *bisection, struct text *text);
 
 void bisection_free(struct bisection *bisection);

@@ -54,6 +54,26 @@ static json_t *describe_trial(bool present, const struct observation *observatio
     return present ? observation_json(observation) : json_null();
 }
 
+static json_t *describe_lesser_graphs(const struct bisection *bisection)
+{
+    static const char *const results[] = {[ANSWER_UNKNOWN] = "unjudged",
+                                          [ANSWER_FAILS] = "fails",
+                                          [ANSWER_PASSES] = "passes",
+                                          [ANSWER_REFUSED] = "refused",
+                                          [ANSWER_OTHER] = "other"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < bisection->lesser_graphs.count; i++) {
+        const struct lesser_graph *lesser = &bisection->lesser_graphs.items[i];
+        json_array_append_new(
+            list,
+            json_pack("{s:s, s:s, s:s, s:o}", "step",
+                      lesser->step == KEY_COUNT ? "all" : key_name(lesser->step), "case",
+                      case_format(&lesser->conv).text, "result", results[lesser->answer], "failure",
+                      describe_trial(lesser->answer == ANSWER_FAILS, &lesser->failure)));
+    }
+    return list;
+}
+
 void bisection_print_json(const struct bisection *bisection, bool found, const char *summary,
                           FILE *stream)
 {
@@ -73,6 +93,7 @@ void bisection_print_json(const struct bisection *bisection, bool found, const c
         {"basis", json_text(learned ? basis_name(defect->basis) : NULL)},
         {"known", json_text(bisection->known.name)},
         {"engines", describe_engines(bisection)},
+        {"without", describe_lesser_graphs(bisection)},
         {"workarounds", describe_workarounds(&bisection->workarounds)},
         {"boundary", describe_boundary(bisection)},
         {"intermittent", json_boolean(bisection->sometimes)},

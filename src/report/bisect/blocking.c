@@ -7,9 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An index means something only within its graph, so a rule for another would block the wrong
- * engine. */
-static bool is_blockable(const struct site *site)
+static bool is_fused_engine(const struct site *site)
+{
+    return site->graph == GRAPH_FUSED && plan_kind_of(site->family.name) == PLAN_ENGINE;
+}
+
+static bool is_plain_engine(const struct site *site)
 {
     return site->graph == GRAPH_PLAIN && plan_kind_of(site->family.name) == PLAN_ENGINE;
 }
@@ -36,29 +39,45 @@ static struct defect select_sites(const struct bisection *bisection,
     return selected;
 }
 
-/* With no plan, any engine of the op. */
-static bool blocks(const struct bisection *bisection, enum op op, const char *plan_name)
+/* An index means something only within its graph, so a fused engine is blocked only in the chains
+ * in which it was seen to fail. Those come first. The caller frees the items. */
+static tagged_engine_list list_blocked(const struct bisection *bisection)
 {
-    struct defect blocked = select_sites(bisection, is_blockable);
-    bool found = false;
-    for (size_t i = 0; i < blocked.sites.count; i++) {
-        const struct site *site = &blocked.sites.items[i];
-        found |= site->op == op &&
-                 (!plan_name || strcmp(site->family.name, plan_family(plan_name).name) == 0);
+    tagged_engine_list blocked = {0};
+    struct defect fused = select_sites(bisection, is_fused_engine);
+    for (size_t i = 0; i < bisection->fused_engines.count; i++) {
+        const struct tagged_engine *engine = &bisection->fused_engines.items[i];
+        for (size_t j = 0; j < fused.sites.count; j++)
+            if (strcmp(fused.sites.items[j].family.name, engine->family.name) == 0)
+                ARRAY_PUSH(&blocked, *engine);
     }
-    defect_free(&blocked);
-    return found;
+    struct defect plain = select_sites(bisection, is_plain_engine);
+    for (size_t i = 0; i < plain.sites.count; i++) {
+        const struct site *site = &plain.sites.items[i];
+        struct conv_case bare = case_default(site->op, DTYPE_F32, 1);
+        ARRAY_PUSH(&blocked, (struct tagged_engine){site->op, errata_tag_of(&bare), site->family});
+    }
+    defect_free(&fused);
+    defect_free(&plain);
+    return blocked;
 }
 
 bool blocking_covers_op(const struct bisection *bisection, enum op op)
 {
-    return blocks(bisection, op, NULL);
+    tagged_engine_list blocked = list_blocked(bisection);
+    bool found = false;
+    for (size_t i = 0; i < blocked.count; i++)
+        found |= blocked.items[i].op == op;
+    free(blocked.items);
+    return found;
 }
 
 bool blocking_covers(const struct bisection *bisection, const struct observation *observation)
 {
-    return case_graph(&observation->conv) == GRAPH_PLAIN &&
-           blocks(bisection, observation->conv.op, observation->trial.plan.name);
+    tagged_engine_list blocked = list_blocked(bisection);
+    bool found = tagged_engines_hold(&blocked, observation);
+    free(blocked.items);
+    return found;
 }
 
 bool blocking_is_possible(const struct bisection *bisection)
@@ -73,19 +92,18 @@ void blocking_write_errata(const struct bisection *bisection, struct text *text)
 {
     const struct observation *result = &bisection->result;
     int minor_release = bisection->setting.environment.cudnn_version / 100 * 100;
-    struct defect blocked = select_sites(bisection, is_blockable);
+    tagged_engine_list blocked = list_blocked(bisection);
     json_t *rules = json_array();
-    for (size_t i = 0; i < blocked.sites.count; i++) {
-        const struct site *site = &blocked.sites.items[i];
-        json_t *id = json_sprintf("convfuzz_%s_%s_%s", repro_errata_operation(site->op),
-                                  site->family.name, status_name(result->trial.status));
-        json_t *rule =
-            json_pack("{s:o, s:s, s:I, s:i, s:i}", "rule_id", id, "operation",
-                      repro_errata_operation(site->op), "engine",
-                      (json_int_t)plan_parse(site->family.name).index, "cudnn_version_start",
-                      minor_release, "cudnn_version_end", minor_release + 100);
-        bool followed =
-            site->op == result->conv.op && observation_is_of_family(result, site->family.name);
+    for (size_t i = 0; i < blocked.count; i++) {
+        const struct tagged_engine *engine = &blocked.items[i];
+        json_t *id = json_sprintf("convfuzz_%s_%s_%s", engine->tag.text, engine->family.name,
+                                  status_name(result->trial.status));
+        json_t *rule = json_pack(
+            "{s:o, s:s, s:I, s:i, s:i}", "rule_id", id, "operation", engine->tag.text, "engine",
+            (json_int_t)plan_parse(engine->family.name).index, "cudnn_version_start", minor_release,
+            "cudnn_version_end", minor_release + 100);
+        bool followed = strcmp(engine->tag.text, errata_tag_of(&result->conv).text) == 0 &&
+                        observation_is_of_family(result, engine->family.name);
         json_array_insert_new(rules, followed ? 0 : json_array_size(rules), rule);
     }
     json_t *document = json_pack("{s:i, s:o}", "version", 1, "rules", rules);
@@ -93,7 +111,7 @@ void blocking_write_errata(const struct bisection *bisection, struct text *text)
     text_printf(text, "%s\n", dumped);
     free(dumped);
     json_decref(document);
-    defect_free(&blocked);
+    free(blocked.items);
 }
 
 static void append_frameworks(bool reads_errata, struct text *text)
@@ -130,19 +148,40 @@ static void describe_race(const struct bisection *bisection, const struct plan_r
     text_append(text, ".\n");
 }
 
+/* Returns how many of them are fused. */
+static size_t append_blocked(const struct bisection *bisection, struct text *text)
+{
+    tagged_engine_list blocked = list_blocked(bisection);
+    struct defect plain = select_sites(bisection, is_plain_engine);
+    size_t fused = blocked.count - plain.sites.count;
+    defect_append_sites(&plain, text);
+    for (size_t i = 0; i < fused; i++)
+        text_printf(text, "%s%s of `%s`",
+                    i                   ? ", "
+                    : plain.sites.count ? "; "
+                                        : "",
+                    blocked.items[i].family.name, blocked.items[i].tag.text);
+    defect_free(&plain);
+    free(blocked.items);
+    return fused;
+}
+
 void blocking_describe(const struct bisection *bisection, struct text *text)
 {
-    struct defect blocked = select_sites(bisection, is_blockable);
+    bool possible = blocking_is_possible(bisection);
     struct defect legacy = select_sites(bisection, is_legacy);
-    if (blocked.sites.count > 0) {
+    if (possible) {
         text_append(text, "CUDNN_ERRATA_JSON_FILE=errata.json blocks ");
-        defect_append_sites(&blocked, text);
+        size_t fused = append_blocked(bisection, text);
         text_append(text, ": for every shape, dtype and GPU, and only in a program that was "
                           "compiled against this minor version of cuDNN. ");
         append_frameworks(true, text);
         text_append(text, " read the file, through cudnn-frontend; ");
         append_frameworks(false, text);
         text_append(text, " and cuDNN itself do not.\n");
+        if (fused > 0)
+            text_append(text, "A rule for a fused graph holds only where a program sends exactly "
+                              "those operations, in that order.\n");
         text_append(text, bisection->race_count > 0
                               ? "With all of them blocked:\n"
                               : "What that costs was not measured: it needs a bisection that runs "
@@ -151,11 +190,10 @@ void blocking_describe(const struct bisection *bisection, struct text *text)
     for (size_t i = 0; i < bisection->race_count; i++)
         describe_race(bisection, &bisection->races[i], text);
     if (legacy.sites.count > 0) {
-        text_append(text, blocked.sites.count > 0 ? "\n" : "");
+        text_append(text, possible ? "\n" : "");
         text_append(text, "Legacy algorithms cannot be blocked, so a program must itself avoid ");
         defect_append_sites(&legacy, text);
         text_append(text, ".\n");
     }
-    defect_free(&blocked);
     defect_free(&legacy);
 }

@@ -3,6 +3,7 @@
 
 #include "base/terminal.h"
 #include "report/print/template.h"
+#include "spec/epilogue.h"
 #include "spec/framework.h"
 
 /* Where cuDNN accepts more than it documents. */
@@ -47,15 +48,17 @@ static void describe_case(const struct bisection *bisection, const struct observ
 {
     struct operand_list operands = case_operands(&failure->conv);
     text_printf(text, "    %s\n\n", case_format(&failure->conv).text);
-    text_append(text,
-                "| Tensor | Sizes (N or K, C, spatial) | Strides, in elements |\n|---|---|---|\n");
-    for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++) {
-        const struct shape *shape = &operands.by_role[tensor].shape;
-        text_printf(text, "| %s | ", operands.by_role[tensor].name);
+    text_append(text, "| Tensor | Sizes (N or K, C, spatial) | Strides, in elements | Type |\n"
+                      "|---|---|---|---|\n");
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        const struct shape *shape = &operands.by_role[role].shape;
+        if (!shape->span)
+            continue;
+        text_printf(text, "| %s | ", operands.by_role[role].name);
         append_numbers(shape->size, shape->dims, text);
         text_append(text, " ");
         append_numbers(shape->stride, shape->dims, text);
-        text_append(text, "\n");
+        text_printf(text, " %s |\n", dtype_name(operands.by_role[role].dtype));
     }
     text_append(text, "\n");
     bisection_describe_failure(bisection, failure, text);
@@ -126,6 +129,9 @@ void bisection_write_report(const struct bisection *bisection, struct text *text
     bisection_describe_defect(bisection, template_value(&values, "defect"));
     bisection_describe_outcome(bisection, template_value(&values, "outcome"));
     describe_case(bisection, &bisection->result, template_value(&values, "smallest"));
+    if (bisection->lesser_graphs.count > 0)
+        bisection_describe_lesser_graphs(bisection, template_value(&values, "lesser_graphs"));
+    template_flag(&values, "fused", case_is_fused(result));
     if (!case_equal(realistic, result))
         describe_case(bisection, &bisection->realistic, template_value(&values, "realistic"));
     if (!case_equal(original, result))

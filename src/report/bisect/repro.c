@@ -1,6 +1,7 @@
 #include "report/bisect/repro.h"
 
 #include "base/embedded.h"
+#include "report/bisect/errata_tag.h"
 #include "report/print/template.h"
 #include "spec/framework.h"
 #include "spec/operand.h"
@@ -38,13 +39,6 @@ static const struct {
 };
 
 static const char lower_letters[] = "xwy", upper_letters[] = "XWY";
-
-const char *repro_errata_operation(enum op op)
-{
-    static const char *const names[OP_COUNT] = {
-        [OP_FWD] = "ConvFwd", [OP_DGRAD] = "ConvBwdData", [OP_WGRAD] = "ConvBwdFilter"};
-    return names[op];
-}
 
 /* cuDNN is given a 1-D case as 2-D with height 1. */
 static struct conv_case widen(const struct conv_case *conv)
@@ -301,7 +295,7 @@ static void set_python_plan(struct template_values *values, const struct observa
         (trial->plan.uses.by[FRAMEWORK_PYTORCH] != USE_DEFAULT || trial->status == STATUS_ERROR);
     template_flag(values, autotuned ? "autotuned" : "default", true);
     template_flag(values, plan.kind == PLAN_ENGINE ? "indexed" : "unindexed", true);
-    template_set(values, "operation", "%s", repro_errata_operation(failure->conv.op));
+    template_set(values, "operation", "%s", errata_tag_of(&failure->conv).text);
     template_set(values, "index", "%" PRId64, plan.index);
     template_set(values, "knobs", "{");
     for (int i = 0; i < plan.engine.knob_count; i++)

@@ -22,6 +22,3 @@ void repro_write_c(const struct observation *failure, const struct repro_setting
 const char *repro_python_obstacle(const struct observation *failure);
 void repro_write_python(const struct observation *failure, const struct repro_setting *setting,
                         struct text *text);
-
-/* How an errata file names the graph of a bare convolution. */
-const char *repro_errata_operation(enum op op);

@@ -5,6 +5,7 @@
 #include "report/bisect/blocking.h"
 #include "shrink/shrink.h"
 #include "shrink/trade.h"
+#include "spec/epilogue.h"
 #include "workflow/bisect/bisect_state.h"
 
 #include <stdio.h>
@@ -64,7 +65,8 @@ static void offer_plain_original(struct bisect_state *state)
 {
     struct observation plain = state->bisection.original;
     for (enum key key = KEY_LAYOUT + 1; key < KEY_DATA; key++)
-        key_reset(&plain.conv, key);
+        if (!key_is_of_epilogue(key))
+            key_reset(&plain.conv, key);
     struct probe probe = {.conv = plain.conv};
     if (!repro_python_obstacle(&plain) && prober_find_failure(&state->prober, &probe, 1, 1) == 0)
         offer_to_framework(&state->bisection, bisect_failure_of(state, &probe.conv));
@@ -95,8 +97,10 @@ static void advise(struct bisect_state *state)
     struct bisection *bisection = &state->bisection;
     size_t searched = state->failures.count;
     bool thorough = bisection->goal == GOAL_SMALLEST || state->options->folder;
-    if (thorough)
+    if (thorough) {
+        bisect_omit_steps(state);
         bisect_find_workarounds(state);
+    }
     if (state->prober.stopped && !bisection->stopped)
         bisection->advice_stopped = bisect_obstacle(state);
     bisect_accept_original(state);

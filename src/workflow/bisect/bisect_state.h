@@ -52,6 +52,16 @@ const char *bisect_obstacle(const struct bisect_state *state);
 /* True every few seconds, when progress should be told. */
 bool bisect_note_is_due(struct bisect_state *state);
 
+/* other_graphs.c */
+
+/* Runs every plan of that build on a case whose graph is not the bug's, so that the name of the
+ * bug's plan means nothing. With ANSWER_FAILS it sets `failure`, the worst of the bug's kind. */
+enum answer bisect_probe_other_graph(struct bisect_state *state, const struct conv_case *conv,
+                                     enum build build, struct observation *failure);
+
+/* Sets the bisection's `lesser_graphs`, if the bug is in a fused case. */
+void bisect_omit_steps(struct bisect_state *state);
+
 /* trigger.c */
 
 /* Sets the bisection's `defect`, or `no_trigger`. The prober must follow the bug at any reach. */

@@ -1,6 +1,7 @@
 sources += files(
   'bisect.c',
   'choose.c',
+  'other_graphs.c',
   'probe.c',
   'realistic.c',
   'reproducers.c',

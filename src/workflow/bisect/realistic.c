@@ -2,6 +2,7 @@
  * single element. */
 #include "workflow/bisect/bisect_state.h"
 
+#include "spec/epilogue.h"
 #include "triage/trigger.h"
 
 enum { ORDINARY_POSITIONS = 7 * 7, ORDINARY_CHANNELS = 8, ORDINARY_BATCH_MAX = 4096 };
@@ -44,7 +45,8 @@ void bisect_accept_original(struct bisect_state *state)
     const struct conv_case *conv = &bisection->original.conv;
     bool plain = true; /* a sweep draws gaps, alignments and scales that no program has */
     for (enum key key = KEY_LAYOUT + 1; key < KEY_DATA; key++)
-        plain &= key_is_default(conv, key) || !key_is_default(&bisection->result.conv, key);
+        plain &= key_is_of_epilogue(key) || key_is_default(conv, key) ||
+                 !key_is_default(&bisection->result.conv, key);
     bisection->realistic = bisection->original;
     bisection->has_realistic = is_from_a_program(state) || (plain && is_ordinary(conv));
 }

@@ -70,6 +70,10 @@ void bisect_recognise(struct bisect_state *state)
         bisection->defect.basis = BASIS_STORED;
     bisection->defect.statuses |= STATUS_BIT(result->trial.status);
     defect_add_site(&bisection->defect, &result->conv, result->trial.plan.name);
+    bisection_note_engine(bisection, &bisection->original);
+    bisection_note_engine(bisection, result);
+    for (size_t i = 0; i < state->surveyed.count; i++)
+        bisection_note_engine(bisection, &state->surveyed.items[i]);
 
     defect_list entries = list_entries(state);
     const struct observation *const failures[] = {result, &bisection->original};
@@ -162,8 +166,10 @@ static void run_jobs(const struct trigger_search *search, const struct job *jobs
     size_t first = seen->count;
     runner_run_for_results(&state->runner, jobs, count, search->failure.device, RUNNER_RERUNS, seen,
                            results);
-    for (size_t i = first; i < seen->count; i++)
+    for (size_t i = first; i < seen->count; i++) {
         state->crashes += seen->items[i].trial.status == STATUS_CRASH;
+        bisection_note_engine(&state->bisection, &seen->items[i]);
+    }
     for (size_t i = 0; i < count; i++) {
         if (search->refusal)
             translate_refusals(&state->bisection.result.trial, &results[i]);
@@ -240,16 +246,18 @@ static void try_all_plans(const struct trigger_search *search, const struct conv
     free(seen.items);
 }
 
-/* Every op, dtype and layout, the case's own op first, for as long as that is cheap. */
+/* Every op, dtype and layout, the case's own op first, for as long as that is cheap. Only a case
+ * that is fused or 8-bit already is tried in 8 bits, and only in fwd. */
 static void try_all_settings(const struct trigger_search *search, const struct conv_case *base)
 {
     double until = clock_seconds() + SETTINGS_SECONDS;
-    for (int i = 0; i < OP_COUNT * WIDE_FLOAT_COUNT * LAYOUT_COUNT && clock_seconds() < until;
-         i++) {
+    bool forward_only = case_is_forward_only(base);
+    int ops = forward_only ? 1 : OP_COUNT, dtypes = forward_only ? DTYPE_COUNT : WIDE_FLOAT_COUNT;
+    for (int i = 0; i < ops * dtypes * LAYOUT_COUNT && clock_seconds() < until; i++) {
         struct conv_case like = *base;
         like.layout = (enum layout)(i % LAYOUT_COUNT);
-        case_set_dtype(&like, (enum dtype)(i / LAYOUT_COUNT % WIDE_FLOAT_COUNT));
-        like.op = (enum op)(((int)base->op + i / LAYOUT_COUNT / WIDE_FLOAT_COUNT) % OP_COUNT);
+        case_set_dtype(&like, (enum dtype)(i / LAYOUT_COUNT % dtypes));
+        like.op = (enum op)(((int)base->op + i / LAYOUT_COUNT / dtypes) % OP_COUNT);
         struct conv_case conv = case_with_settings_of(base, &like);
         try_all_plans(search, &conv);
     }

@@ -2,6 +2,7 @@
 #include "workflow/bisect/bisect_state.h"
 
 #include "report/bisect/blocking.h"
+
 #include "spec/plan_name.h"
 
 #include <stdlib.h>
@@ -21,6 +22,22 @@ static bool default_passes(const struct conv_case *conv, const observation_list 
     return passes;
 }
 
+/* Whether the bug is gone, for each detour. Under --plans nothing is known of another graph. */
+static void probe_detours(struct bisect_state *state, const struct detours *detours,
+                          struct probe *probes)
+{
+    const struct observation *bug = &state->bisection.original;
+    size_t alike = 0;
+    for (size_t i = 0; i < detours->count; i++) {
+        probes[i] = (struct probe){detours->items[i].conv, ANSWER_UNKNOWN};
+        alike += i == alike && !detours->items[i].drops_steps;
+    }
+    prober_ask(&state->prober, probes, alike);
+    for (size_t i = alike; i < detours->count && !state->bisection.plans_limited; i++)
+        probes[i].answer = bisect_probe_other_graph(state, &probes[i].conv, bug->trial.plan.build,
+                                                    &(struct observation){0});
+}
+
 /* A workaround must escape the bug, and must not land on another in the plan that a program
  * then runs. Where --plans hides that plan, the family itself has to pass. */
 void bisect_find_workarounds(struct bisect_state *state)
@@ -28,9 +45,7 @@ void bisect_find_workarounds(struct bisect_state *state)
     struct bisection *bisection = &state->bisection;
     struct detours detours = detours_list(&bisection->original.conv, bisection->result.conv.n - 1);
     struct probe probes[DETOURS_MAX];
-    for (size_t i = 0; i < detours.count; i++)
-        probes[i].conv = detours.items[i].conv;
-    prober_ask(&state->prober, probes, detours.count);
+    probe_detours(state, &detours, probes);
 
     bool refusal = bisection->original.trial.status == STATUS_UNSUPPORTED;
     bool family_only = state->runner.run_context.plans.rules.count > 0 || refusal;
