@@ -10,7 +10,7 @@
 /* A form lists factors for both kinds of data, so a draw for exact data may be invalid. */
 enum { TRIES = 16 };
 
-enum inputs { INPUTS_FLOAT, INPUTS_INT8, INPUTS_FP8 };
+enum input_kind { INPUTS_FLOAT, INPUTS_INT8, INPUTS_FP8 };
 
 enum {
     FORM_SENT = 1,      /* by some framework */
@@ -18,8 +18,8 @@ enum {
     FORM_OWN_MIDTYPE = 4,
 };
 
-struct form {
-    enum inputs inputs;
+struct graph_form {
+    enum input_kind inputs;
     int weight[BUILD_COUNT]; /* among those for its inputs, for precompiled and for runtime plans */
     unsigned flags;
     const char *words;
@@ -36,7 +36,7 @@ struct form {
 #define ANY_OUTTYPE "outtype=f16,bf16,f32,f32,f64,i8,e4m3,e5m2,i32 "
 
 /* clang-format off */
-static const struct form forms[] = {
+static const struct graph_form forms[] = {
     /* PyTorch and XLA */
     {INPUTS_FLOAT, {28, 8}, FORM_SENT | FORM_ANY_SHAPE, NO_Z "activation=relu"},
     {INPUTS_FLOAT, {14, 6}, FORM_SENT | FORM_ANY_SHAPE, WITH_Z "activation=relu"},
@@ -86,29 +86,30 @@ void fuse_draw_dtype(struct random *random, enum build build, struct conv_case *
         case_set_dtype(conv, DTYPE_F16);
 }
 
-static int weight_for(const struct form *form, enum dtype dtype, enum build build, unsigned flags)
+static int weight_for(const struct graph_form *form, enum dtype dtype, enum build build,
+                      unsigned flags)
 {
-    enum inputs inputs = dtype_is_integer(dtype) ? INPUTS_INT8
-                         : dtype_is_fp8(dtype)   ? INPUTS_FP8
-                                                 : INPUTS_FLOAT;
+    enum input_kind inputs = dtype_is_integer(dtype) ? INPUTS_INT8
+                             : dtype_is_fp8(dtype)   ? INPUTS_FP8
+                                                     : INPUTS_FLOAT;
     return form->inputs == inputs && (form->flags & flags) == flags ? form->weight[build] : 0;
 }
 
 /* One for that dtype with all of `flags`. */
-static const struct form *draw_form(struct random *random, enum dtype dtype, enum build build,
-                                    unsigned flags)
+static const struct graph_form *draw_form(struct random *random, enum dtype dtype, enum build build,
+                                          unsigned flags)
 {
     int64_t total = 0;
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         total += weight_for(&forms[i], dtype, build, flags);
-    const struct form *form = forms;
+    const struct graph_form *form = forms;
     for (int64_t rest = random_below(random, total);
          (rest -= weight_for(form, dtype, build, flags)) >= 0;)
         form++;
     return form;
 }
 
-static bool apply_form(struct random *random, const struct form *form, struct conv_case *conv)
+static bool apply_form(struct random *random, const struct graph_form *form, struct conv_case *conv)
 {
     struct space words;
     struct error error;
@@ -156,7 +157,7 @@ bool fuse_generated(struct random *random, enum build build, struct conv_case *c
         return false;
     double seconds = cost_seconds(conv, BUILD_PRECOMPILED);
     bool large = cost_is_large(conv);
-    const struct form *form = draw_form(random, conv->dtype, build, 0);
+    const struct graph_form *form = draw_form(random, conv->dtype, build, 0);
     bool any_shape = (form->flags & FORM_ANY_SHAPE) && build == BUILD_PRECOMPILED;
     if (!any_shape && draw_chance(random, 92))
         suit_vector_loads(random, build, conv);
