@@ -1,5 +1,6 @@
 sources += files(
   'clock.c',
+  'death.c',
   'embedded.c',
   'error.c',
   'glyph.c',

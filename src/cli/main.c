@@ -2,9 +2,10 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/help.h"
-#include "protocol/message.h"
+#include "protocol/helper_message.h"
 #include "spec/thousands.h"
 #include "spec/vocabulary.h"
+#include "worker/helper.h"
 #include "worker/worker.h"
 
 #include <errno.h>
@@ -101,6 +102,8 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && strcmp(argv[1], WORKER_ARGUMENT) == 0)
         return worker_main();
+    if (argc == 2 && strcmp(argv[1], HELPER_ARGUMENT) == 0)
+        return helper_main();
 
     prepare_process();
     struct error error = {0};

@@ -51,6 +51,22 @@ void blame_rank(struct fault *fault)
             &fault->kind);
 }
 
+const struct suspect *blame_slow_compilation(const struct fault *fault)
+{
+    const struct suspect *slowest = NULL;
+    for (size_t i = 0; fault->kind == FAULT_HANG && i < fault->suspect_count; i++) {
+        const struct suspect *suspect = &fault->suspects[i];
+        if (!suspect->overdue)
+            continue;
+        /* Lanes that plan may only be queued behind the compilation. */
+        if (suspect->phase != PHASE_BUILD)
+            return NULL;
+        if (suspect->plan.build == BUILD_RUNTIME && (!slowest || suspect->waited > slowest->waited))
+            slowest = suspect;
+    }
+    return slowest;
+}
+
 static struct decision conclude(struct blame *blame, enum decision_kind kind,
                                 const struct suspect *suspect)
 {

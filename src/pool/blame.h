@@ -76,6 +76,9 @@ struct decision {
 /* Puts the likeliest suspect first. */
 void blame_rank(struct fault *fault);
 
+/* If a missed deadline was only the CPU's, the lane that had been compiling longest; else NULL. */
+const struct suspect *blame_slow_compilation(const struct fault *fault);
+
 /* A worker was lost. While an inquiry is open the fault must be that of its job, ISOLATION_FRESH.
  * Any decision but BLAME_RERUN and BLAME_DEVICE leaves no inquiry open. */
 struct decision blame_fault(struct blame *blame, const struct fault *fault);

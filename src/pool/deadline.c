@@ -17,8 +17,9 @@ static const struct pace paces[TARGET_COUNT] = {
     [TARGET_HOST] = {5e6, 5e6, 0, 0, 10},
 };
 
-/* Planning is the CPU's work, and runtime compilation queues behind a lock in the library. */
-static const double build_seconds[BUILD_COUNT] = {[BUILD_PRECOMPILED] = 120, [BUILD_RUNTIME] = 300};
+/* Planning is the CPU's work. */
+static const double build_seconds[BUILD_COUNT] = {
+    [BUILD_PRECOMPILED] = 120, [BUILD_RUNTIME] = DEADLINE_COMPILE_SECONDS};
 
 /* Filling the inputs and computing the reference, in executions. */
 enum { PREPARE_EXECUTIONS = 4 };

@@ -14,6 +14,9 @@
 /* What an execution may spend loading libraries and kernels, which any of them can. */
 #define DEADLINE_LOADING_SECONDS 30.0
 
+/* For one plan to be compiled. In a worker it queues behind a lock in the library. */
+#define DEADLINE_COMPILE_SECONDS 300.0
+
 struct lane_step {
     enum phase phase;
     enum build build;

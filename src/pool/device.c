@@ -19,6 +19,8 @@ static void post_setup(const struct pool *pool, struct worker_handle *worker, in
     struct message_setup setup = {
         .target = options->target,
         .device = device,
+        .helpers = role == WORKER_FRESH ? 0 : pool->helpers,
+        .compile_seconds = pool->compile_seconds,
         .run_hazards = options->run_hazards,
         .no_kernels = options->no_kernels,
         .free_mib = free_mib,

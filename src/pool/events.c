@@ -95,6 +95,14 @@ static void hear_end(struct pool *pool, struct device_state *state, enum worker_
         device_retire(pool, state, &error);
 }
 
+/* Workers have one thing to say, that they compile for themselves, and every one would say it. */
+static void hear_note(struct pool *pool, const struct worker_handle *worker)
+{
+    if (!pool->heard_note)
+        pool_note(pool, "%s", worker->note);
+    pool->heard_note = true;
+}
+
 void events_handle(struct pool *pool, struct device_state *state)
 {
     for (enum worker_role role = 0; role < WORKER_ROLES; role++) {
@@ -104,6 +112,8 @@ void events_handle(struct pool *pool, struct device_state *state)
              (event = worker_handle_poll(worker, &pending)) != WORKER_QUIET;) {
             if (event == WORKER_BECAME_READY)
                 hear_ready(pool, state, worker);
+            else if (event == WORKER_NOTED)
+                hear_note(pool, worker);
             else if (event == WORKER_FINISHED_JOB)
                 hear_finished(pool, state, role, pending);
             else

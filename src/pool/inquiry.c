@@ -1,6 +1,7 @@
 #include "pool/supervisor.h"
 
 #include "pool/lane_report.h"
+#include "protocol/helper_message.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -284,10 +285,30 @@ static void open_inquiry(struct pool *pool, struct device_state *state,
         inquiry_give_up(pool, state);
 }
 
+/* A compilation that misses its deadline says nothing of the device, and costs only its plan. The
+ * worker's jobs stay with it, to be recalled. */
+static bool skip_slow_compilation(const struct pool *pool, const struct device_state *state,
+                                  struct worker_handle *worker)
+{
+    const struct suspect *slow = blame_slow_compilation(&worker->fault);
+    struct pending_job *pending = slow ? pending_list_find(&worker->jobs, slow->job_id) : NULL;
+    if (!pending || pending_job_has_settled(pending, slow->plan.name))
+        return false;
+    struct trial trial = trial_make(&slow->plan, STATUS_SKIPPED);
+    string_copy(trial.detail, sizeof trial.detail, REASON_SLOW_COMPILATION);
+    ARRAY_PUSH(&pending->result.trials, trial);
+    pool_note(pool, "device %d: %s was still compiling after %s, and is skipped: %s",
+              state->public.device, trial.plan.name, label_duration(slow->waited).text,
+              case_format(&pending->job.conv).text);
+    return true;
+}
+
 bool inquiry_hear_fault(struct pool *pool, struct device_state *state, enum worker_role role)
 {
     struct worker_handle *worker = &state->workers[role];
     const struct fault *fault = &worker->fault;
+    if (skip_slow_compilation(pool, state, worker))
+        return false;
     state->public.faults++;
     if (pool->hung) /* on another device, a moment ago */
         return false;

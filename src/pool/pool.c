@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
+#include "pool/deadline.h"
 #include "pool/locate.h"
 
 #include <poll.h>
@@ -76,7 +77,29 @@ static void choose_lanes(struct pool_options *options, size_t devices)
     bool host = options->target == TARGET_HOST;
     int cores = usable_cores() / (int)devices;
     options->lanes[BUILD_PRECOMPILED] = host ? 2 : MAX(2, MIN(10, cores * 3 / 4));
-    options->lanes[BUILD_RUNTIME] = host ? 1 : MAX(1, MIN(4, cores / 3));
+    options->lanes[BUILD_RUNTIME] = host ? 1 : MAX(1, MIN(12, cores * 3 / 4));
+}
+
+static bool read_setting(const char *name, double least, double most, double *value,
+                         struct error *error)
+{
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return true;
+    char *end;
+    *value = strtod(text, &end);
+    return (!*end && *value >= least && *value <= most) ||
+           error_set(error, ERROR_INPUT, "%s must be a number from %g to %g", name, least, most);
+}
+
+/* A runtime lane mostly waits for helpers, and its job has a plan or two for them. */
+static void share_cores(struct pool *pool, size_t devices)
+{
+    choose_lanes(&pool->options, devices);
+    int cores = usable_cores() / (int)devices;
+    pool->helpers = pool->helpers_asked >= 0
+                        ? pool->helpers_asked
+                        : MAX(1, MIN(cores - cores / 16, 2 * pool_lanes(pool, BUILD_RUNTIME)));
 }
 
 static struct device_state *add_device(struct pool *pool, int device)
@@ -110,12 +133,17 @@ static void remove_last_device(struct pool *pool)
     free(state);
 }
 
+static int count_threads(const struct pool *pool)
+{
+    return pool_lanes(pool, BUILD_PRECOMPILED) + pool_lanes(pool, BUILD_RUNTIME) + pool->helpers;
+}
+
 /* Only a worker may ask CUDA how many GPUs there are. Should the first be broken, the second can
  * tell. The worker that asked had lanes for a machine with one GPU, and is replaced if that was
  * wrong. */
 static void start_visible_devices(struct pool *pool, bool default_lanes)
 {
-    choose_lanes(&pool->options, 1);
+    share_cores(pool, 1);
     struct device_state *first = add_device(pool, 0);
     await_starts(pool);
     if (first->public.retired && pool->options.target == TARGET_CUDNN) {
@@ -127,11 +155,12 @@ static void start_visible_devices(struct pool *pool, bool default_lanes)
         }
     }
     int visible = MIN(first->public.environment.visible_devices, DEVICES_MAX);
-    if (default_lanes && visible > 1) {
-        int lanes = pool_lanes(pool, BUILD_PRECOMPILED) + pool_lanes(pool, BUILD_RUNTIME);
-        pool->options.lanes[BUILD_PRECOMPILED] = 0;
-        choose_lanes(&pool->options, (size_t)visible);
-        if (lanes != pool_lanes(pool, BUILD_PRECOMPILED) + pool_lanes(pool, BUILD_RUNTIME))
+    if (visible > 1) {
+        int before = count_threads(pool);
+        if (default_lanes)
+            pool->options.lanes[BUILD_PRECOMPILED] = 0;
+        share_cores(pool, (size_t)visible);
+        if (count_threads(pool) != before)
             worker_handle_dismiss(&first->workers[WORKER_REGULAR]);
     }
     for (int device = (int)pool->states.count; device < visible; device++)
@@ -182,11 +211,17 @@ static bool check_opened(const struct pool *pool, struct error *error)
 
 struct pool *pool_open(const struct pool_options *options, struct error *error)
 {
+    double helpers = -1, compile_seconds = MAX(options->timeout, DEADLINE_COMPILE_SECONDS);
+    if (!read_setting("CONVFUZZ_HELPERS", 0, 256, &helpers, error) ||
+        !read_setting("CONVFUZZ_COMPILE_SECONDS", 0.01, 86400, &compile_seconds, error))
+        return NULL;
     struct pool *pool = create(options);
+    pool->helpers_asked = (int)helpers;
+    pool->compile_seconds = compile_seconds;
     if (options->device_count == 0)
         start_visible_devices(pool, options->lanes[BUILD_PRECOMPILED] == 0);
     else
-        choose_lanes(&pool->options, options->device_count);
+        share_cores(pool, options->device_count);
     for (size_t i = 0; i < options->device_count; i++)
         add_device(pool, options->devices[i]);
     await_starts(pool);

@@ -44,6 +44,10 @@ struct pool {
     struct quarantine quarantine;
     size_t quarantine_posted;             /* how many of its changes the workers know of */
     int probe_crashes, probe_crashes_max; /* 0: no limit */
+    int helpers;                          /* of each regular worker */
+    int helpers_asked;                    /* by CONVFUZZ_HELPERS, or -1 */
+    double compile_seconds;
+    bool heard_note; /* from a worker */
     int64_t last_id;
     double last_watch;
 

@@ -23,11 +23,12 @@ static struct lane_step follow_lane(struct lane_watch *lane, const struct lane_s
     else
         *lane = now;
 
+    lane->compiling = lane->phase == PHASE_BUILD && slot->window[0].build == BUILD_RUNTIME;
     struct lane_step step = {.phase = lane->phase, .executions = slot->executions};
     const struct pending_job *pending = lane->job_id ? pending_list_find(jobs, lane->job_id) : NULL;
     if (pending) {
         step.conv = &pending->job.conv;
-        step.build = pending->job.selection.build;
+        step.build = lane->compiling ? BUILD_RUNTIME : pending->job.selection.build;
     }
     return step;
 }
@@ -42,8 +43,12 @@ bool watch_advance(struct watch *watch, const struct board *board, const pending
 {
     struct lane_step steps[LANES_MAX];
     struct device_load company = {0};
+    bool moved = false; /* a lane that waits for a helper is idle, and says so every second */
     for (int i = 0; i < LANES_MAX; i++) {
+        double since = watch->lanes[i].since;
         steps[i] = follow_lane(&watch->lanes[i], &board->lanes[i], jobs, elapsed);
+
+        moved |= watch->lanes[i].since > since;
         company.busy_lanes += steps[i].phase != PHASE_IDLE;
         company.work_seconds += deadline_work_seconds(watch->target, &steps[i]);
     }
@@ -60,7 +65,8 @@ bool watch_advance(struct watch *watch, const struct board *board, const pending
         hung |= is_overdue(lane);
     }
     watch->since_message += elapsed;
-    watch->silence = company.busy_lanes == 0 && jobs->count > 0 ? watch->silence + elapsed : 0;
+    watch->silence =
+        company.busy_lanes == 0 && !moved && jobs->count > 0 ? watch->silence + elapsed : 0;
     return hung || watch->silence > DEADLINE_START_SECONDS;
 }
 
@@ -88,8 +94,11 @@ bool watch_may_be_loading(struct watch *watch, int64_t page_faults, double elaps
     watch->since_page_fault =
         page_faults == watch->page_faults ? watch->since_page_fault + elapsed : 0;
     watch->page_faults = page_faults;
-    return watch->since_page_fault < quiet_seconds &&
-           lane->waited < lane->allowed + DEADLINE_LOADING_SECONDS;
+    double grace = DEADLINE_LOADING_SECONDS;
+    for (int i = 0; i < LANES_MAX; i++)
+        if (watch->lanes[i].compiling && !is_overdue(&watch->lanes[i]))
+            grace = DEADLINE_COMPILE_SECONDS;
+    return watch->since_page_fault < quiet_seconds && lane->waited < lane->allowed + grace;
 }
 
 double watch_waited(const struct watch *watch)

@@ -14,6 +14,7 @@ struct lane_watch {
     enum phase phase;
     double waited;
     double allowed;   /* the longest of its deadlines, as other lanes came and went */
+    bool compiling;   /* the worker itself is building a runtime-compiled plan */
     double plausible; /* the longest that its work could take without hanging */
 };
 
@@ -36,7 +37,8 @@ bool watch_advance(struct watch *watch, const struct board *board, const pending
 void watch_hear(struct watch *watch);
 
 /* For a worker that has hung by the user's timeout, which has no allowance for loading: whether
- * to wait on, because its count of page faults shows that it may be loading a library. */
+ * to wait on, because its count of page faults shows that it may be loading a library,
+ * or waiting for a compilation. */
 bool watch_may_be_loading(struct watch *watch, int64_t page_faults, double elapsed);
 
 /* Sets the fault's suspects and `explained` from the board of a worker that has ended or stalled.

@@ -1,5 +1,6 @@
 #include "pool/worker_handle.h"
 
+#include "base/death.h"
 #include "base/text.h"
 #include "pool/deadline.h"
 
@@ -221,6 +222,10 @@ static bool hear(struct worker_handle *worker, const struct message *message,
     }
     case MESSAGE_KERNEL:
         return hear_kernel(worker, message);
+    case MESSAGE_NOTE:
+        snprintf(worker->note, sizeof worker->note, "%.*s", (int)message->size,
+                 (const char *)message->payload);
+        return true;
     case MESSAGE_DONE:
         return hear_done(worker, message, finished);
     case MESSAGE_UNABLE:
@@ -235,22 +240,10 @@ static bool hear(struct worker_handle *worker, const struct message *message,
 /* Fills in the fault of a worker that gave no reason itself. */
 static void describe_death(struct fault *fault, int wait_status)
 {
-    if (!WIFSIGNALED(wait_status)) {
-        string_copy(fault->error_class, sizeof fault->error_class, "exit");
-        snprintf(fault->detail, sizeof fault->detail, "the process exited with status %d",
-                 WEXITSTATUS(wait_status));
-        return;
-    }
-    static const char *const names[] = {
-        [SIGSEGV] = "SIGSEGV", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
-        [SIGILL] = "SIGILL",   [SIGKILL] = "SIGKILL", [SIGTRAP] = "SIGTRAP",
-    };
-    int number = WTERMSIG(wait_status);
-    const char *name = (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "signal";
-    fault->kind = number == SIGKILL ? FAULT_KILLED : FAULT_CRASH;
-    string_copy(fault->error_class, sizeof fault->error_class, name);
-    snprintf(fault->detail, sizeof fault->detail, "the process died of %s (%s)", name,
-             strsignal(number));
+    bool killed = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL;
+    fault->kind = killed ? FAULT_KILLED : FAULT_CRASH;
+    string_copy(fault->error_class, sizeof fault->error_class, death_class(wait_status));
+    death_describe(wait_status, fault->detail, sizeof fault->detail);
 }
 
 /* A worker that sent nonsense went on, perhaps to other jobs, while we could no longer hear it. */
@@ -304,6 +297,8 @@ static enum worker_event listen_to(struct worker_handle *worker, struct pending_
             return WORKER_BECAME_READY;
         } else if (message.type == MESSAGE_DONE) {
             return WORKER_FINISHED_JOB;
+        } else if (message.type == MESSAGE_NOTE) {
+            return WORKER_NOTED;
         }
     }
     return WORKER_QUIET;

@@ -36,6 +36,7 @@ struct worker_handle {
     int64_t jobs_done;
     int64_t peak_device_bytes;
     double age;
+    char note[DETAIL_MAX]; /* its last line for the user */
 
     enum worker_end end; /* this and the rest are set from WORKER_ENDING on */
     struct error error;
@@ -47,6 +48,7 @@ enum worker_event {
     WORKER_QUIET,
     WORKER_BECAME_READY,
     WORKER_FINISHED_JOB,
+    WORKER_NOTED,      /* see `note` */
     WORKER_ENDED,      /* the unfinished jobs are still on its list */
     WORKER_UNKILLABLE, /* given up for ended; the unfinished jobs are still on its list */
 };

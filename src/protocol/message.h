@@ -30,6 +30,7 @@ enum message_type {
     MESSAGE_UNABLE, /* struct error: no plan's fault, and the worker cannot go on */
     MESSAGE_TRIALS, /* struct message_trials */
     MESSAGE_KERNEL, /* a name with its NUL: once, before any trial or the board has its id */
+    MESSAGE_NOTE,   /* a line for the user, with its NUL: at any time after READY */
     MESSAGE_DONE,   /* struct message_done */
     MESSAGE_FAULT,  /* struct message_fault */
 };
@@ -56,6 +57,8 @@ struct message_setup {
     enum target_kind target;
     int device;
     int lanes[BUILD_COUNT]; /* at least 1 each, and at most LANES_MAX together */
+    int helpers; /* at most so many processes compile for it; 0: it compiles for itself */
+    double compile_seconds; /* the deadline of a helper */
     bool run_hazards;
     bool no_kernels;         /* do not record which kernels are launched */
     int64_t free_mib;        /* hold all device memory but this while plans run; 0: no limit */

@@ -176,7 +176,8 @@ enum search_answer search_next(struct search *search, enum build build, struct s
         *job = (struct search_job){
             .conv = conv,
             .selection = {.build = build, .knobs = tier->knobs},
-            .timed = tier->timed && build == BUILD_PRECOMPILED,
+            .timed = tier->timed,
+            .both_builds = tier->builds[BUILD_PRECOMPILED] && tier->builds[BUILD_RUNTIME],
             .real = conv.data == DATA_EXACT && tier_adds_real_data(tier),
             .tier = tier->name,
             .ticket = (progress - cursor->tiers) * BUILD_COUNT + build,

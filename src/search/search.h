@@ -38,7 +38,8 @@ struct search_options {
 struct search_job {
     struct conv_case conv;
     struct selection selection;
-    bool timed;       /* the case's default plan is to be timed; only with BUILD_PRECOMPILED */
+    bool timed;       /* the case's default plan is to be timed */
+    bool both_builds; /* its tier gives the case a job of each build */
     bool real;        /* the plans that frameworks pick are to run on real data too */
     const char *tier; /* its name, which lives as long as the preset */
     int64_t ticket;   /* for search_finish; small enough for any `tag` */

@@ -28,3 +28,19 @@ bool target_open(struct target *target, const struct message_setup *setup, struc
                      "or try it out on the CPU with --target host");
 #endif
 }
+
+bool target_open_compiler(struct target_compiler *compiler, const struct message_setup *setup,
+                          const char *profile, struct error *error)
+{
+    if (setup->target == TARGET_HOST) {
+        *compiler = (struct target_compiler){
+            .library = &host_library, .planner = host_planner_open(true), .save = host_plan_save};
+        return true;
+    }
+#ifdef CONVFUZZ_CUDA
+    return cudnn_compiler_open(compiler, setup->cudnn_folder, profile, error);
+#else
+    (void)profile;
+    return error_set(error, ERROR_UNABLE, "this convfuzz was built without CUDA");
+#endif
+}

@@ -59,6 +59,7 @@ struct candidate {
     struct numerics numerics;
     bool answers_always; /* its refusal is worth a row, unlike an engine's that does not apply */
     int64_t workspace_bytes;
+    const struct text *saved; /* if set, `build` loads this, from a compiler's `save`, instead */
     void *state;
     int64_t places[CHOOSER_COUNT]; /* the worker's: its place in each order, from 1; 0 for none */
 };
@@ -110,6 +111,7 @@ struct kernel_listener {
 /* A target and its lanes last as long as the process: a worker is ended, not torn down. */
 struct target {
     struct environment environment;
+    struct text profile; /* the device, for target_open_compiler; empty if the library cannot say */
     void *state;
 
     /* Call it from the thread that will use the lane. */
@@ -127,3 +129,18 @@ struct target {
 
 /* Loads what the setup names, and fills in the environment. */
 bool target_open(struct target *target, const struct message_setup *setup, struct error *error);
+
+/* The library without the device: it builds plans for another process to execute. */
+struct target_compiler {
+    const struct library_table *library;
+    void *planner;
+    int cudnn_version;
+
+    /* Appends a built plan. */
+    bool (*save)(void *planner, const struct candidate *candidate, struct text *saved,
+                 struct outcome *outcome);
+};
+
+/* `profile` is that of a target which was opened with the same setup. */
+bool target_open_compiler(struct target_compiler *compiler, const struct message_setup *setup,
+                          const char *profile, struct error *error);

@@ -1,6 +1,7 @@
 #include "worker/lane.h"
 
 #include "base/clock.h"
+#include "worker/compile_queue.h"
 
 /* Beyond this size a case fills the device by itself, and gains nothing from sharing it. */
 static const int64_t LANE_BUDGET_MAX = (int64_t)1 << 30;
@@ -33,6 +34,8 @@ bool worker_state_open(struct worker_state *worker, const struct message_setup *
         return false;
     if (!target_open(&worker->target, setup, error))
         return false;
+    if (setup->helpers > 0)
+        worker->compile_queue = compile_queue_open(&worker->setup, &worker->target);
     /* With two blocks each, the lanes together take at most half of what is free. */
     int lanes = setup->lanes[BUILD_PRECOMPILED] + setup->lanes[BUILD_RUNTIME];
     worker->lane_budget = MIN(worker->target.environment.free_bytes / (4 * lanes), LANE_BUDGET_MAX);

@@ -32,6 +32,7 @@ struct sink {
     void (*kernel)(void *context, uint64_t id, const char *name);    /* new or not */
     void (*fault)(void *context, const struct message_fault *fault); /* does not return */
     void (*unable)(void *context, const struct error *error);        /* does not return */
+    void (*note)(void *context, const char *line);                   /* for the user */
 };
 
 struct worker_state {
@@ -43,6 +44,11 @@ struct worker_state {
     struct gate gate;
     struct gate loading; /* shared while a plan is built; held alone by lane_exclude_others */
     struct recognised recognised;
+
+    /* For handoff.c. */
+    struct compile_queue *compile_queue; /* NULL: there are no helpers */
+    _Atomic int helper_misses;
+    atomic_bool helpers_work, told_of_fallback;
 
     int64_t lane_budget; /* a block larger than this needs the device alone */
     _Atomic int64_t held_bytes, peak_bytes;

@@ -1,7 +1,11 @@
 sources += files(
   'arena.c',
+  'compile_queue.c',
   'filter.c',
   'gate.c',
+  'handoff.c',
+  'helper.c',
+  'helper_handle.c',
   'kernel_trace.c',
   'knob_draw.c',
   'lane.c',

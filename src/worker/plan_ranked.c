@@ -93,7 +93,7 @@ static void read_mode_b(struct planning *planning, struct ranking *ranking)
         ranking->sends[framework] &= mode_b.plan.uses.by[framework] == USE_NONE;
 }
 
-static void try_to_build(const struct planning *planning, const struct ranking *ranking,
+static void try_to_build(struct planning *planning, const struct ranking *ranking,
                          struct ranked_plan *ranked)
 {
     struct candidate *candidate = &ranked->candidate;
@@ -105,6 +105,8 @@ static void try_to_build(const struct planning *planning, const struct ranking *
         ranked->state = STATE_PRESUMED;
     else if (planning_build(planning, candidate, &ranked->refusal))
         ranked->state = STATE_BUILT;
+    else if (ranked->refusal.status == STATUS_CRASH || ranked->refusal.status == STATUS_SKIPPED)
+        ranked->state = STATE_LOST;
     else
         ranked->state = STATE_REFUSED;
 }
@@ -115,7 +117,7 @@ static bool is_wanted(const void *planning, const struct plan *plan)
 }
 
 /* Builds plans ahead of this one only while the job may still want it. */
-static bool turns_out_wanted(const struct planning *planning, const struct ranking *ranking,
+static bool turns_out_wanted(struct planning *planning, const struct ranking *ranking,
                              struct ranked_plan *ranked)
 {
     while (ranking_may_satisfy(ranking, ranked, is_wanted, planning)) {
@@ -139,6 +141,8 @@ static void take_plan(struct planning *planning, const struct ranking *ranking,
     try_to_build(planning, ranking, ranked);
     if (ranked->state == STATE_BUILT) {
         planning_admit(planning, *candidate);
+    } else if (ranked->state == STATE_LOST) {
+        planning_record(planning, candidate, &ranked->refusal);
     } else if (ranked->state == STATE_REFUSED) {
         ranking_unmark(&candidate->plan);
         planning_record(planning, candidate, &ranked->refusal);
@@ -149,7 +153,7 @@ static void take_plan(struct planning *planning, const struct ranking *ranking,
 
 /* Whether a plan of mode A or the fallback builds. If none does, a refusal that blames the
  * installation goes to `outcome`. */
-static bool any_builds(const struct planning *planning, const struct ranking *ranking,
+static bool any_builds(struct planning *planning, const struct ranking *ranking,
                        struct outcome *outcome)
 {
     for (enum build build = 0; build < BUILD_COUNT; build++) {

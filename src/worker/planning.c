@@ -1,6 +1,7 @@
 #include "worker/planning.h"
 
 #include "base/text.h"
+#include "worker/handoff.h"
 #include "worker/recognise.h"
 
 void planning_announce(const struct planning *planning, const struct plan *plan)
@@ -83,11 +84,17 @@ bool planning_skip(struct planning *planning, const struct candidate *candidate)
     return skipped;
 }
 
-bool planning_build(const struct planning *planning, struct candidate *candidate,
-                    struct outcome *outcome)
+bool planning_build(struct planning *planning, struct candidate *candidate, struct outcome *outcome)
 {
     struct lane *lane = planning->task->lane;
     bool precompiled = candidate->plan.build == BUILD_PRECOMPILED;
+    if (!precompiled && planning->looking_ahead) {
+        handoff_request(planning->task, &candidate->plan);
+        planning->requested++;
+        return true;
+    }
+    if (!precompiled && handoff_serves(planning->task))
+        return handoff_build(planning->task, candidate, outcome);
     if (precompiled)
         lane_begin_loading(lane);
     planning_announce(planning, &candidate->plan);

@@ -12,6 +12,11 @@ struct planning {
     void *planner;
     struct rule rule;     /* the selection's */
     struct interner seen; /* names that have had their turn */
+
+    /* While it looks ahead, runtime-compiled plans are only given to helpers, and count as built.
+     */
+    bool looking_ahead;
+    int requested; /* how many were */
 };
 
 void planning_announce(const struct planning *planning, const struct plan *plan);
@@ -33,7 +38,7 @@ void planning_record(struct planning *planning, const struct candidate *candidat
 /* Records the candidate as skipped and returns true, if a rule says that it is to be. */
 bool planning_skip(struct planning *planning, const struct candidate *candidate);
 
-bool planning_build(const struct planning *planning, struct candidate *candidate,
+bool planning_build(struct planning *planning, struct candidate *candidate,
                     struct outcome *outcome);
 
 /* Adds a built candidate to those that will be executed. */

@@ -13,13 +13,14 @@ enum build_state {
     STATE_BUILT,
     STATE_REFUSED,
     STATE_PRESUMED, /* it must not be built, and counts as if it had been */
+    STATE_LOST,     /* its helper crashed or was too slow; it counts as built */
 };
 
 struct ranked_plan {
     struct candidate candidate;
     bool down_converts; /* as it was listed */
     enum build_state state;
-    struct outcome refusal; /* with STATE_REFUSED */
+    struct outcome refusal; /* with STATE_REFUSED or STATE_LOST */
 };
 
 /* All zeros is empty. Release with ranking_free. */

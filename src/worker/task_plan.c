@@ -2,6 +2,7 @@
 #include "worker/task.h"
 
 #include "base/text.h"
+#include "worker/handoff.h"
 #include "worker/knob_draw.h"
 #include "worker/plan_ranked.h"
 
@@ -100,10 +101,13 @@ static void plan_families(struct planning *planning)
         plan_names_in(planning, &plans->rules.items[i]);
 }
 
-void task_plan(struct task *task)
+/* False if it gave plans to helpers while looking ahead, so that what it found is of no use. */
+static bool plan_once(struct task *task, bool looking_ahead)
 {
-    struct planning planning = {
-        .task = task, .library = task->lane->target.library, .planner = task->lane->target.planner};
+    struct planning planning = {.task = task,
+                                .library = task->lane->target.library,
+                                .planner = task->lane->target.planner,
+                                .looking_ahead = looking_ahead};
     struct error ignored; /* the supervisor has parsed it already */
     rule_parse(task->job->selection.rule, &planning.rule, &ignored);
 
@@ -114,4 +118,18 @@ void task_plan(struct task *task)
         plan_families(&planning);
     rule_free(&planning.rule);
     interner_free(&planning.seen);
+    return planning.requested == 0;
+}
+
+/* Which plan comes next depends on whether the last one built. So that helpers can compile a job's
+ * plans side by side, it is first planned as if they all did. */
+void task_plan(struct task *task)
+{
+    const struct job *job = task->job;
+    bool several = job->selection.build == BUILD_RUNTIME && !job->plan[0];
+    if (plan_once(task, several && handoff_serves(task)))
+        return;
+    task->lane->target.library->close_case(task->lane->target.planner);
+    task->built.count = task->verdicts.count = 0;
+    plan_once(task, false);
 }

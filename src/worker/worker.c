@@ -53,6 +53,11 @@ static void give_up(void *worker, const struct error *error)
     send_message(worker, MESSAGE_UNABLE, error, sizeof *error);
 }
 
+static void send_note(void *worker, const char *line)
+{
+    send_message(worker, MESSAGE_NOTE, line, strlen(line) + 1);
+}
+
 static void send_fault(void *worker, const struct message_fault *fault)
 {
     send_message(worker, MESSAGE_FAULT, fault, sizeof *fault);
@@ -177,8 +182,8 @@ int worker_main(void)
     }
     struct worker *worker = memory_allocate(1, sizeof *worker);
     worker->board = board;
-    worker_state_init(&worker->worker,
-                      (struct sink){worker, send_trials, send_kernel, send_fault, give_up});
+    worker_state_init(&worker->worker, (struct sink){worker, send_trials, send_kernel, send_fault,
+                                                     give_up, send_note});
     pthread_mutex_init(&worker->send_lock, NULL);
     pthread_mutex_init(&worker->kernel_lock, NULL);
     pthread_mutex_init(&worker->queue_lock, NULL);

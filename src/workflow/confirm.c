@@ -1,6 +1,7 @@
 #include "workflow/confirm.h"
 
 #include "base/text.h"
+#include "protocol/helper_message.h"
 #include "search/cost.h"
 
 #include <stdarg.h>
@@ -223,8 +224,8 @@ void confirm_add(struct confirmer *confirmer, const struct confirm_failure *fail
         state->candidates[place] =
             (struct rerun_candidate){*failure->conv, trial->plan, trial->status, failure->device,
                                      memory_copy_string(company)};
-        if (trial->status == STATUS_CRASH && state->count == 1 &&
-            state->only_device == DEVICE_ANY) {
+        bool reproduced = trial->status == STATUS_CRASH && !strstr(trial->detail, DETAIL_IN_HELPER);
+        if (reproduced && state->count == 1 && state->only_device == DEVICE_ANY) {
             state->stage = STAGE_SECOND_DEVICE;
             snprintf(state->evidence, sizeof state->evidence, "crashed alone on device %d",
                      failure->device);

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { KNOB_TYPES = 44 };
 enum { FULL_PRECISION_MATH = 10 }; /* a note of cuDNN 9.29 */
 
+#define PROFILE "{\"deviceName\": \"Mock GPU\"}"
 #define NOTE(name) (1U << CUDNN_NUMERICAL_NOTE_##name)
 #define KNOB(type) ((uint64_t)1 << (type))
 
@@ -45,6 +47,7 @@ struct descriptor {
     struct mock_window window;
     cudnnBackendKnobType_t knob_type;
     int64_t knob_value;
+    bool from_json, from_profile; /* of a plan */
     cudnnBackendHeurMode_t list;
     int64_t ids[3];
     char *pointers[3], *workspace;
@@ -159,6 +162,18 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target,
             return mock_refuse(CUDNN_STATUS_BAD_PARAM, "a descriptor is not finalized");
     }
     switch (name) {
+    case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION:
+        return strcmp(values, PROFILE) == 0 ? mock_step("read profile", "")
+                                            : mock_refuse(CUDNN_STATUS_BAD_PARAM, "no profile");
+    case CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP:
+        descriptor->from_profile = true;
+        break;
+    case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:
+        if (count != (int64_t)sizeof descriptor->chain)
+            return mock_refuse(CUDNN_STATUS_BAD_PARAM, "no plan");
+        memcpy(&descriptor->chain, values, sizeof descriptor->chain);
+        descriptor->from_json = true;
+        break;
     case CUDNN_ATTR_OPERATIONGRAPH_OPS:
     case CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH:
     case CUDNN_ATTR_ENGINE_OPERATION_GRAPH:
@@ -197,6 +212,17 @@ static cudnnStatus_t check_config(struct chain *chain)
     return CUDNN_STATUS_SUCCESS;
 }
 
+static cudnnStatus_t finalize_plan(const struct descriptor *plan)
+{
+    const char *family = plan->chain.problem.plan;
+    if (plan->from_json)
+        return mock_step("load", family);
+    while (mock_fault("endless build", family))
+        pause();
+    cudnnStatus_t status = mock_step(plan->from_profile ? "helper build" : "worker build", family);
+    return status ? status : mock_step("build", family);
+}
+
 cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t target)
 {
     struct descriptor *descriptor = target;
@@ -213,7 +239,10 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t target)
     if (is_engine || is_plan)
         status = check_config(&descriptor->chain);
     if ((is_engine || is_plan) && !status)
-        status = mock_step(is_plan ? "build" : "engine", descriptor->chain.problem.plan);
+        status = is_plan ? finalize_plan(descriptor)
+                         : mock_step("engine", descriptor->chain.problem.plan);
+    if (type == CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+        status = mock_step("profile", "");
     descriptor->finalized = !status;
     return status;
 }
@@ -267,6 +296,16 @@ static int64_t get_bits(unsigned bits, int64_t room, int *values)
     return count;
 }
 
+/* A plan's is its chain, byte for byte. */
+static int64_t get_json(const struct descriptor *descriptor, int64_t room, void *json)
+{
+    bool is_plan = descriptor->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR;
+    size_t size = is_plan ? sizeof descriptor->chain : strlen(PROFILE);
+    if (room >= (int64_t)size)
+        memcpy(json, is_plan ? (const void *)&descriptor->chain : PROFILE, size);
+    return (int64_t)size;
+}
+
 static int64_t get_integer(const struct descriptor *descriptor, cudnnBackendAttributeName_t name)
 {
     switch (name) {
@@ -300,6 +339,8 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const source,
     *count = 1;
     if (type == CUDNN_TYPE_INT64)
         *(int64_t *)values = get_integer(descriptor, name);
+    else if (type == CUDNN_TYPE_CHAR)
+        *count = get_json(descriptor, room, values);
     else if (type == CUDNN_TYPE_KNOB_TYPE)
         *(cudnnBackendKnobType_t *)values = descriptor->knob_type;
     else if (type == CUDNN_TYPE_NUMERICAL_NOTE)
@@ -321,6 +362,8 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     const struct descriptor *pack = arguments;
     struct mock_problem problem = ((struct descriptor *)plan)->chain.problem;
     problem.workspace = pack->workspace;
+    if (((struct descriptor *)plan)->from_json && mock_fault("wrong if loaded", problem.plan))
+        problem.alpha *= 3;
     for (int t = 0; t < 3; t++) {
         struct mock_tensor *tensor = &problem.tensors[t];
         for (int i = 0; i < 3; i++)

@@ -57,7 +57,7 @@ static inline void harness_open(struct harness *harness, const char *where, int 
     string_copy(setup.cudnn_folder, sizeof setup.cudnn_folder, where);
     struct error error;
     worker_state_init(&harness->worker, (struct sink){harness, harness_keep, harness_kernel,
-                                                      harness_fault, harness_unable});
+                                                      harness_fault, harness_unable, NULL});
     harness_require(worker_state_open(&harness->worker, &setup, &error) &&
                         lane_open(harness->lanes, &harness->worker, harness->board.lanes,
                                   BUILD_PRECOMPILED, &error),

@@ -23,6 +23,7 @@ unit_tests = [
   'test_page.c',
   'test_pool.c',
   'test_progress.c',
+  'test_promotion.c',
   'test_quantity.c',
   'test_reference.c',
   'test_rule.c',

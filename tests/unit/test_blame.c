@@ -265,12 +265,29 @@ TEST(crashes_outside_a_trigger_quarantine_afresh_and_narrowing_ends)
     quarantine_free(&quarantine);
 }
 
+TEST(a_slow_compilation_is_no_hang_unless_the_device_is_late_too)
+{
+    struct fault fault = {
+        .kind = FAULT_HANG,
+        .suspects = {suspect_in(1, PHASE_BUILD, 301), suspect_in(2, PHASE_BUILD, 302),
+                     suspect_in(3, PHASE_EXECUTE, 1)},
+        .suspect_count = 3,
+    };
+    fault.suspects[0].overdue = fault.suspects[1].overdue = true;
+    assert_null(blame_slow_compilation(&fault));
+    fault.suspects[0].plan.build = fault.suspects[1].plan.build = BUILD_RUNTIME;
+    assert_ptr_equal(blame_slow_compilation(&fault), &fault.suspects[1]);
+    fault.suspects[2].overdue = true;
+    assert_null(blame_slow_compilation(&fault));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(suspects_are_tried_likeliest_first_and_company_is_the_last_resort),
         cmocka_unit_test(a_hang_accuses_the_oldest_execution_and_not_those_stuck_behind_it),
         cmocka_unit_test(only_a_fault_alone_blames_a_plan),
+        cmocka_unit_test(a_slow_compilation_is_no_hang_unless_the_device_is_late_too),
         cmocka_unit_test(the_blame_for_one_job_depends_on_its_isolation_and_phase),
         cmocka_unit_test(a_worker_lost_without_a_job_leaves_the_inquiry_where_it_was),
         cmocka_unit_test(an_explained_fault_that_does_not_recur_blames_nothing),

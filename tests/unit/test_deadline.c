@@ -149,6 +149,30 @@ TEST(a_timeout_waits_for_loading_but_not_for_ever)
     scene_free(scene);
 }
 
+TEST(a_timeout_binds_neither_a_compilation_nor_a_lane_that_it_holds_up)
+{
+    struct scene *scene = scene_with(15);
+    begin_step(scene, 0, PHASE_BUILD);
+    scene->board.lanes[0].window[0].build = BUILD_RUNTIME;
+    assert_false(pass(scene, 130));
+    begin_step(scene, 1, PHASE_EXECUTE);
+    assert_true(pass(scene, 100));
+    assert_true(watch_may_be_loading(&scene->watch, 100, 2));
+    assert_false(watch_may_be_loading(&scene->watch, 100, 2));
+    scene_free(scene);
+}
+
+TEST(a_lane_that_waits_for_a_helper_has_no_deadline_while_it_shows_life)
+{
+    struct scene *scene = scene_with(15);
+    for (int i = 0; i < 5; i++) {
+        begin_step(scene, 0, PHASE_IDLE);
+        assert_false(pass(scene, DEADLINE_START_SECONDS - 1));
+    }
+    assert_true(pass(scene, 2));
+    scene_free(scene);
+}
+
 TEST(a_timeout_that_the_work_could_miss_is_an_explanation)
 {
     for (int lane = 0; lane < 2; lane++) {
@@ -192,6 +216,8 @@ int main(void)
         cmocka_unit_test(a_lane_may_wait_for_its_company_also_after_that_has_left),
         cmocka_unit_test(a_worker_that_never_takes_up_its_jobs_has_hung),
         cmocka_unit_test(a_timeout_waits_for_loading_but_not_for_ever),
+        cmocka_unit_test(a_timeout_binds_neither_a_compilation_nor_a_lane_that_it_holds_up),
+        cmocka_unit_test(a_lane_that_waits_for_a_helper_has_no_deadline_while_it_shows_life),
         cmocka_unit_test(a_timeout_that_the_work_could_miss_is_an_explanation),
         cmocka_unit_test(a_corrupt_board_names_no_plan_and_no_job_twice),
     };

@@ -237,14 +237,14 @@ TEST(a_finding_earns_a_bounded_look_but_a_fault_none)
     close_search(&fixture);
 }
 
-TEST(only_precompiled_jobs_of_models_are_timed)
+TEST(jobs_of_models_are_timed_in_both_builds)
 {
     struct fixture fixture =
         open_search(embedded_find("corpus/models"), (struct search_options){0});
     for (enum build build = 0; build < BUILD_COUNT; build++) {
         struct search_job job;
         assert_true(next_job(fixture.search, build, &job));
-        assert_int_equal(job.timed, build == BUILD_PRECOMPILED);
+        assert_true(job.timed && job.both_builds);
         assert_int_equal(job.selection.build, build);
     }
     close_search(&fixture);
@@ -292,7 +292,7 @@ int main(void)
         cmocka_unit_test(a_tier_yields_while_its_large_job_runs),
         cmocka_unit_test(generated_cases_fit_the_memory),
         cmocka_unit_test(a_finding_earns_a_bounded_look_but_a_fault_none),
-        cmocka_unit_test(only_precompiled_jobs_of_models_are_timed),
+        cmocka_unit_test(jobs_of_models_are_timed_in_both_builds),
         cmocka_unit_test(a_stored_preset_gives_the_same_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

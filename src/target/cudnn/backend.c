@@ -190,7 +190,9 @@ static descriptor open_engine(struct backend *backend, const struct plan *plan,
         scope->status = CUDNN_STATUS_NOT_SUPPORTED;
     }
     descriptor engine = descriptor_create(scope, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
-    descriptor_set_child(scope, engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH, backend->graph);
+    /* A plan that only mode B lists is to be the same by name as it is from the list. */
+    descriptor_set_child(scope, engine, CUDNN_ATTR_ENGINE_OPERATION_GRAPH,
+                         plan->lists == 1U << LIST_B ? backend->mode_b_graph : backend->graph);
     descriptor_set_integer(scope, engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, choice->index);
     if (backend->profile)
         descriptor_set_child(scope, engine, CUDNN_ATTR_ENGINE_DEVICEPROP, backend->profile);
@@ -254,13 +256,26 @@ bool backend_build(struct backend *backend, struct candidate *candidate, struct 
     else
         descriptor_set(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1,
                        &backend->handle);
-    descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, candidate->state);
+    if (candidate->saved)
+        descriptor_set(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                       (int64_t)candidate->saved->length, candidate->saved->data);
+    else
+        descriptor_set_child(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG,
+                             candidate->state);
     descriptor_finalize(scope, plan);
     int64_t bytes = descriptor_get_integer(scope, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
     candidate->workspace_bytes =
         bytes < 0 ? INT64_MAX : bytes; /* a size_t, as a caller would pass it on */
     candidate->state = plan;
     return scope_check(scope, outcome);
+}
+
+bool backend_save(struct backend *backend, const struct candidate *candidate, struct text *saved,
+                  struct outcome *outcome)
+{
+    descriptor_get_text(&backend->scope, candidate->state,
+                        CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, saved);
+    return scope_check(&backend->scope, outcome);
 }
 
 bool backend_execute(struct backend *backend, const struct candidate *candidate,

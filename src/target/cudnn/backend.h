@@ -30,5 +30,7 @@ bool backend_list_knobs(struct backend *backend, const struct plan *family,
                         struct knob_ranges *ranges);
 bool backend_resolve(struct backend *backend, struct candidate *candidate, struct outcome *outcome);
 bool backend_build(struct backend *backend, struct candidate *candidate, struct outcome *outcome);
+bool backend_save(struct backend *backend, const struct candidate *candidate, struct text *saved,
+                  struct outcome *outcome);
 bool backend_execute(struct backend *backend, const struct candidate *candidate,
                      const struct problem *problem, void *workspace, struct outcome *outcome);

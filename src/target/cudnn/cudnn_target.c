@@ -6,6 +6,30 @@
 
 #include <stdlib.h>
 
+/* Appends cuDNN's description of the handle's GPU, from which a process with no context can plan.
+ * Before 9.8 there is none. */
+static void write_profile(const struct api *api, cudnnHandle_t handle, struct text *json)
+{
+    struct scope scope = {.api = api};
+    struct outcome ignored;
+    descriptor profile = descriptor_create(&scope, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+    descriptor_set(&scope, profile, CUDNN_ATTR_DEVICEPROP_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle);
+    descriptor_finalize(&scope, profile);
+    descriptor_get_text(&scope, profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, json);
+    scope_check(&scope, &ignored);
+    scope_clear(&scope);
+    free(scope.owned.items);
+}
+
+static descriptor read_profile(struct scope *scope, const char *json)
+{
+    descriptor profile = descriptor_create(scope, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+    descriptor_set(scope, profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                   (int64_t)strlen(json) + 1, json);
+    descriptor_finalize(scope, profile);
+    return profile;
+}
+
 static bool open_lane(struct target *target, struct target_lane *lane, struct error *error)
 {
     const struct api *api = target->state;
@@ -29,6 +53,8 @@ static bool open_lane(struct target *target, struct target_lane *lane, struct er
                          target->environment.device, api->GetErrorString(status),
                          target->environment.cuda);
     lane->planner = cudnn_planner_open(api, handle, NULL);
+    if (!target->environment.cudnn_version) /* the first lane, which opens alone */
+        write_profile(api, handle, &target->profile);
     return true;
 }
 
@@ -61,6 +87,24 @@ static bool plan_something(const struct api *api, const struct target_lane *lane
                      "this cuDNN has no plan for the simplest convolution (status %d%s%s); "
                      "pass --cudnn DIR with a whole one that supports this GPU",
                      outcome.code, outcome.detail[0] ? ", " : "", outcome.detail);
+}
+
+bool cudnn_compiler_open(struct target_compiler *compiler, const char *folder, const char *profile,
+                         struct error *error)
+{
+    struct api *api = memory_allocate(1, sizeof *api);
+    *compiler = (struct target_compiler){.library = &cudnn_library, .save = cudnn_plan_save};
+    if (!api_load(api, folder, error))
+        return false;
+    inspect_keep_nvrtc(api);
+    struct scope scope = {.api = api};
+    struct outcome outcome;
+    compiler->planner = cudnn_planner_open(api, NULL, read_profile(&scope, profile));
+    compiler->cudnn_version = (int)api->GetVersion();
+    free(scope.owned.items); /* the profile lasts as long as the planner */
+    return scope_check(&scope, &outcome) ||
+           error_set(error, ERROR_UNABLE, "cuDNN does not take the GPU's profile: %s",
+                     outcome.detail[0] ? outcome.detail : outcome.reason);
 }
 
 bool cudnn_target_open(struct target *target, const char *folder, struct error *error)

@@ -1,5 +1,7 @@
 #include "target/cudnn/descriptor.h"
 
+#include <stdlib.h>
+
 descriptor descriptor_create(struct scope *scope, cudnnBackendDescriptorType_t type)
 {
     descriptor created = NULL;
@@ -50,6 +52,18 @@ int64_t descriptor_get_integer(struct scope *scope, descriptor source,
     int64_t value = 0;
     descriptor_get(scope, source, name, CUDNN_TYPE_INT64, 1, &value);
     return value;
+}
+
+void descriptor_get_text(struct scope *scope, descriptor source, cudnnBackendAttributeName_t name,
+                         struct text *text)
+{
+    int64_t room = descriptor_get(scope, source, name, CUDNN_TYPE_CHAR, 0, NULL);
+    if (room <= 0)
+        return;
+    char *bytes = memory_allocate((size_t)room + 1, 1);
+    text_append_bytes(text, bytes,
+                      (size_t)descriptor_get(scope, source, name, CUDNN_TYPE_CHAR, room, bytes));
+    free(bytes);
 }
 
 descriptor *descriptor_get_children(struct scope *scope, descriptor source,

@@ -30,6 +30,10 @@ int64_t descriptor_get(struct scope *scope, descriptor source, cudnnBackendAttri
 int64_t descriptor_get_integer(struct scope *scope, descriptor source,
                                cudnnBackendAttributeName_t name);
 
+/* Appends an attribute that is a run of characters. */
+void descriptor_get_text(struct scope *scope, descriptor source, cudnnBackendAttributeName_t name,
+                         struct text *text);
+
 /* Reads an attribute that is a list of descriptors of `type`. The caller frees the array. */
 descriptor *descriptor_get_children(struct scope *scope, descriptor source,
                                     cudnnBackendAttributeName_t name,

@@ -133,13 +133,18 @@ static int visit_library(struct dl_phdr_info *info, size_t size, void *context)
 }
 
 /* Opens a CUDA library by the name that cuDNN uses, and so gets the copy that cuDNN gets.
- * It stays open: cuDNN would otherwise load and unload NVRTC for every case. */
+ * It stays open. */
 static void *dependency_symbol(const struct api *api, const char *library, const char *symbol)
 {
     char name[64];
     snprintf(name, sizeof name, "lib%s.so.%zu", library, api->GetCudartVersion() / 1000);
     void *handle = dlopen(name, RTLD_LAZY);
     return handle ? dlsym(handle, symbol) : NULL;
+}
+
+void inspect_keep_nvrtc(const struct api *api)
+{
+    dependency_symbol(api, "nvrtc", "nvrtcVersion");
 }
 
 static void format_version(char *buffer, size_t size, unsigned version)

@@ -66,6 +66,12 @@ static bool build(void *self, struct candidate *candidate, struct outcome *outco
                                              : backend_build(&planner->backend, candidate, outcome);
 }
 
+bool cudnn_plan_save(void *planner, const struct candidate *candidate, struct text *saved,
+                     struct outcome *outcome)
+{
+    return backend_save(&((struct planner *)planner)->backend, candidate, saved, outcome);
+}
+
 static bool execute(void *self, const struct candidate *candidate, const struct problem *problem,
                     void *workspace, struct outcome *outcome)
 {

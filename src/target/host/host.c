@@ -22,5 +22,6 @@ void host_target_open(struct target *target)
     string_copy(environment->cudnn, sizeof environment->cudnn, "host");
     environment->total_bytes = environment->free_bytes = host_device.free_bytes(NULL);
     environment->precompiled_only = !getenv("CONVFUZZ_HOST_ENGINES");
+    text_append(&target->profile, "host");
     target->open_lane = open_lane;
 }

@@ -14,3 +14,7 @@ void *host_queue_open(void);
  * which counts as runtime-compiled and is slow to build. */
 extern const struct library_table host_library;
 void *host_planner_open(bool engines);
+
+/* As `save` of struct target_compiler. */
+bool host_plan_save(void *planner, const struct candidate *candidate, struct text *saved,
+                    struct outcome *outcome);

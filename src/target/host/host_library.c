@@ -274,11 +274,33 @@ static bool resolve(void *self, struct candidate *candidate, struct outcome *out
     return family && takes_knobs(self, &candidate->plan);
 }
 
-static bool build(void *self, struct candidate *candidate, struct outcome *outcome)
+/* It names what it was built for, so that a plan which reaches the wrong job does not load. */
+bool host_plan_save(void *planner, const struct candidate *candidate, struct text *saved,
+                    struct outcome *outcome)
 {
     (void)outcome;
+    text_printf(saved, "%s of %s", candidate->plan.name,
+                case_format(((const struct host_planner *)planner)->conv).text);
+    return true;
+}
+
+static bool loads(void *planner, const struct candidate *candidate, struct outcome *outcome)
+{
+    struct text expected = {0};
+    host_plan_save(planner, candidate, &expected, outcome);
+    bool same = strcmp(text_string(&expected), text_string(candidate->saved)) == 0;
+    text_free(&expected);
+    if (!same)
+        *outcome = (struct outcome){.status = STATUS_UNSUPPORTED, .reason = "it is another plan"};
+    return same;
+}
+
+static bool build(void *self, struct candidate *candidate, struct outcome *outcome)
+{
     const struct host_planner *planner = self;
-    if (candidate->plan.build == BUILD_RUNTIME)
+    if (candidate->saved && !loads(self, candidate, outcome))
+        return false;
+    if (!candidate->saved && candidate->plan.build == BUILD_RUNTIME)
         usleep(COMPILATION_MICROSECONDS);
     int64_t column = unfolds(candidate) ? planner->c * planner->taps : 0;
     candidate->workspace_bytes = (planner->output.span + column) * (int64_t)sizeof(double);

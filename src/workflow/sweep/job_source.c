@@ -1,6 +1,7 @@
 #include "workflow/sweep/job_source.h"
 
 #include "base/clock.h"
+#include "workflow/sweep/promotion.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include <string.h>
 
 /* A timed job makes every lane of its device stand still, so they are held back and run in
- * bursts. */
+ * bursts. Runtime jobs are not, since few of them have a plan to time. */
 enum { TIMED_BURST = 32 };
 
 /* With --each-device, how far the fastest device may be ahead of the slowest. */
@@ -26,6 +27,7 @@ struct piece {
     bool searched; /* it has a job */
     bool counted;  /* it stands for a case */
     double device_seconds;
+    struct runtime_terms runtime;
 };
 
 enum slot_state { SLOT_FREE, SLOT_WAITING, SLOT_RUNNING };
@@ -43,6 +45,7 @@ struct job_source {
     const struct pool *pool;
     struct recorder *recorder;
     ARRAY(struct slot) slots;
+    struct promotions promotions;
     int64_t pieces;
     int64_t taken[BUILD_COUNT]; /* in this invocation */
     bool ended[BUILD_COUNT];    /* when last asked */
@@ -65,8 +68,10 @@ struct job_source *job_source_open(const struct job_source_setup *setup, const s
 
 void job_source_close(struct job_source *source)
 {
-    if (source)
-        free(source->slots.items);
+    if (!source)
+        return;
+    free(source->slots.items);
+    free(source->promotions.waiting.items);
     free(source);
 }
 
@@ -159,14 +164,19 @@ static bool choose_for_plans(struct job_source *source, struct chosen_job chosen
     return true;
 }
 
+static struct chosen_job timed_part(struct chosen_job chosen)
+{
+    chosen.job.timed = true;
+    string_copy(chosen.job.selection.rule, SELECTION_RULE_MAX, "reach=default");
+    chosen.job.selection.knobs = 0;
+    return chosen;
+}
+
 /* Only the default plan is worth having the device to itself, so it becomes a job apart. */
 static bool choose_timed(struct job_source *source, struct chosen_job chosen,
                          const struct piece *piece, struct error *error)
 {
-    struct chosen_job timed = chosen;
-    timed.job.timed = true;
-    string_copy(timed.job.selection.rule, SELECTION_RULE_MAX, "reach=default");
-    timed.job.selection.knobs = 0;
+    struct chosen_job timed = timed_part(chosen);
     string_copy(chosen.job.selection.rule, SELECTION_RULE_MAX, "reach=heuristic,fallback,explicit");
     return choose_for_plans(source, timed, piece, error) &&
            choose_for_plans(source, chosen, piece, error);
@@ -199,12 +209,26 @@ static bool take_searched(struct job_source *source, enum build build, bool *end
     struct piece piece = {++source->pieces, found.ticket, .searched = true, .counted = true};
     struct chosen_job chosen = {.job = {.conv = found.conv, .selection = found.selection}};
     string_copy(chosen.tier, sizeof chosen.tier, found.tier);
-    bool timed = (found.timed || source->setup.timed) && build == BUILD_PRECOMPILED &&
-                 !*found.selection.rule;
+    bool timed = (found.timed || source->setup.timed) && !*found.selection.rule;
+    bool budgeted = search_budget(source->setup.search) > 0;
+    piece.runtime = (struct runtime_terms){found.both_builds && budgeted, timed, found.real,
+                                           found.selection.knobs};
     bool ok = (timed ? choose_timed : choose_for_plans)(source, chosen, &piece, error) &&
               (!found.real || choose_real(source, chosen, &piece, error));
     settle(source, &piece, &chosen.job);
     return ok;
+}
+
+/* It chooses some of the jobs that take_searched would, which passes them over if it comes to
+ * them. */
+static bool take_promoted(struct job_source *source, const struct promotion *promotion,
+                          struct error *error)
+{
+    struct piece piece = {.serial = ++source->pieces};
+    const struct chosen_job *chosen = &promotion->chosen;
+    return choose_for_plans(source, promotion->terms.timed ? timed_part(*chosen) : *chosen, &piece,
+                            error) &&
+           (!promotion->terms.real || choose_real(source, *chosen, &piece, error));
 }
 
 static bool take_replayed(struct job_source *source, enum build build, bool *ended,
@@ -248,7 +272,7 @@ static struct backlog backlog_of(const struct job_source *source, int device, en
         if (slot->state != SLOT_WAITING || slot->chosen.job.selection.build != build ||
             (slot->chosen.pin != PIN_NONE && slot->chosen.pin != device))
             continue;
-        bool timed = slot->chosen.job.timed;
+        bool timed = slot->chosen.job.timed && build == BUILD_PRECOMPILED;
         struct slot **oldest = timed ? &backlog.timed : &backlog.untimed;
         if (!*oldest || slot->piece.serial < (*oldest)->piece.serial)
             *oldest = slot;
@@ -299,8 +323,16 @@ bool job_source_next(struct job_source *source, int device, enum build build, st
     struct slot *slot;
     while (!(slot = pick(source, device, build, *ended))) {
         *answer = *ended ? SOURCE_DONE : SOURCE_WAIT;
-        if (*ended || runs_ahead(source, build) || a_device_lags(source, build) ||
-            clock_seconds() > give_up)
+        if (*ended || a_device_lags(source, build) || clock_seconds() > give_up)
+            return true;
+        struct promotion promotion;
+        bool ahead = runs_ahead(source, build);
+        if (build == BUILD_RUNTIME && promotions_take(&source->promotions, !ahead, &promotion)) {
+            if (!take_promoted(source, &promotion, error))
+                return false;
+            continue;
+        }
+        if (ahead)
             return true;
         if (!(source->setup.search ? take_searched : take_replayed)(source, build, ended, error))
             return false;
@@ -336,11 +368,14 @@ void job_source_describe_company(const struct job_source *source, int64_t tag, s
     }
 }
 
-void job_source_finish(struct job_source *source, int64_t tag, double device_seconds)
+void job_source_finish(struct job_source *source, int64_t tag, const struct job_result *result)
 {
     struct slot *slot = &source->slots.items[tag];
     slot->state = SLOT_FREE;
-    slot->piece.device_seconds += device_seconds;
+    if (result) {
+        slot->piece.device_seconds += result->device_seconds;
+        promotions_hear(&source->promotions, &slot->chosen, result, slot->piece.runtime);
+    }
     settle(source, &slot->piece, &slot->chosen.job);
 }
 
@@ -349,7 +384,7 @@ void job_source_retire(struct job_source *source, int device)
     for (size_t i = 0; i < source->slots.count; i++)
         if (source->slots.items[i].state != SLOT_FREE &&
             source->slots.items[i].chosen.pin == device)
-            job_source_finish(source, (int64_t)i, 0);
+            job_source_finish(source, (int64_t)i, NULL);
 }
 
 int64_t job_source_unfinished(const struct job_source *source)

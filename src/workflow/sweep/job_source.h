@@ -59,7 +59,7 @@ const struct chosen_job *job_source_chosen(const struct job_source *source, int6
 /* Appends the other cases that are in flight on that job's device. */
 void job_source_describe_company(const struct job_source *source, int64_t tag, struct text *text);
 
-void job_source_finish(struct job_source *source, int64_t tag, double device_seconds);
+void job_source_finish(struct job_source *source, int64_t tag, const struct job_result *result);
 
 /* Lets go of the jobs that only this device could run. They stay pending in the store. */
 void job_source_retire(struct job_source *source, int device);

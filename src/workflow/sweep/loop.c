@@ -215,7 +215,7 @@ static bool hear_result(void *context, const struct job *job, const struct job_r
         const struct finding_touch *touch = &loop->touched.items[i];
         hear_failure(loop, job, result->device, &result->trials.items[touch->trial], touch);
     }
-    job_source_finish(loop->source, job->tag, result->device_seconds);
+    job_source_finish(loop->source, job->tag, result);
     return store_confirmations(loop, error);
 }
 

@@ -1,0 +1,102 @@
+#include "worker/handoff.h"
+
+#include "worker/compile_queue.h"
+
+/* If helpers fail at this many plans before they deliver one, they are given up. */
+enum { MISSES_MAX = 16 };
+
+bool handoff_serves(const struct task *task)
+{
+    const struct worker_state *worker = task->lane->worker;
+    const struct job *job = task->job;
+    return worker->compile_queue && worker->helper_misses < MISSES_MAX && !job->alone &&
+           !job->fresh && !worker->setup.free_mib;
+}
+
+void handoff_request(const struct task *task, const struct plan *plan)
+{
+    if (task->lane->worker->target.profile.length > 0)
+        compile_queue_add(task->lane->worker->compile_queue,
+                          &(struct helper_request){task->job->conv, *plan});
+}
+
+static struct helper_answer await_helper(const struct task *task, const struct plan *plan)
+{
+    if (task->lane->worker->target.profile.length == 0)
+        return (struct helper_answer){.result = HELPER_ABSENT,
+                                      .outcome.detail =
+                                          "cuDNN gives no profile of the GPU, as before 9.8"};
+    const struct helper_request request = {task->job->conv, *plan};
+    struct helper_answer answer;
+
+    /* The helper has a deadline of its own, so the lane shows only that it is alive. */
+    do
+        lane_show(task->lane, PHASE_IDLE);
+    while (!compile_queue_await(task->lane->worker->compile_queue, &request, &answer));
+    return answer;
+}
+
+static bool build_here(struct lane *lane, struct candidate *candidate, struct outcome *outcome)
+{
+    lane_show(lane, PHASE_BUILD);
+    lane_show_plan(lane, &candidate->plan, 0);
+    return lane->target.library->build(lane->target.planner, candidate, outcome);
+}
+
+/* Leaves the candidate as it was if the plan does not load. */
+static bool load(struct lane *lane, struct candidate *candidate, struct helper_answer *answer)
+{
+    struct candidate loaded = *candidate;
+    loaded.saved = &answer->saved;
+    if (!build_here(lane, &loaded, &answer->outcome))
+        return false;
+    loaded.saved = NULL;
+    *candidate = loaded;
+    return true;
+}
+
+static void tell_of_fallback(struct worker_state *worker, const char *what,
+                             const struct outcome *why)
+{
+    if (atomic_exchange(&worker->told_of_fallback, true))
+        return;
+    struct text line = {0};
+    text_printf(&line, "%s (%s), so the worker compiles for itself, which is slower", what,
+                why->detail[0] ? why->detail : why->reason);
+    worker->sink.note(worker->sink.context, text_string(&line));
+    text_free(&line);
+}
+
+bool handoff_build(const struct task *task, struct candidate *candidate, struct outcome *outcome)
+{
+    struct lane *lane = task->lane;
+    struct worker_state *worker = lane->worker;
+    struct helper_answer answer = await_helper(task, &candidate->plan);
+    bool loaded = answer.result == HELPER_COMPILED && load(lane, candidate, &answer);
+    text_free(&answer.saved);
+    if (loaded) {
+        worker->helpers_work = true;
+        return true;
+    }
+    if (answer.result == HELPER_LOST) {
+        /* A plan that is too slow for a helper would be no quicker here. */
+        if (answer.outcome.status != STATUS_SKIPPED && !worker->helpers_work &&
+            ++worker->helper_misses == MISSES_MAX)
+            tell_of_fallback(worker, "helpers keep dying", &answer.outcome);
+        *outcome = answer.outcome;
+        return false;
+    }
+    if (answer.result == HELPER_ABSENT) {
+        worker->helper_misses = MISSES_MAX;
+        tell_of_fallback(worker, "no helper can compile plans", &answer.outcome);
+        return build_here(lane, candidate, outcome);
+    }
+    if (!build_here(lane, candidate, outcome))
+        return false;
+    worker->helper_misses += !worker->helpers_work;
+    tell_of_fallback(worker,
+                     answer.result == HELPER_REFUSED ? "a helper refused a sound plan"
+                                                     : "a helper's plan did not load",
+                     &answer.outcome);
+    return true;
+}

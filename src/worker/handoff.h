@@ -1,0 +1,18 @@
+/* Builds runtime-compiled plans through the worker's helpers, since one process compiles only one
+ * plan at a time.
+ *
+ * Only a helper's plan is taken on trust. What it refuses, or what does not load, is built in the
+ * worker, whose answer stands. So is every plan of a job that reproduces a failure. */
+#pragma once
+
+#include "worker/task.h"
+
+/* Whether the job's runtime-compiled plans go to helpers. */
+bool handoff_serves(const struct task *task);
+
+/* Starts a helper on the plan, for a handoff_build that is to come. */
+void handoff_request(const struct task *task, const struct plan *plan);
+
+/* As the library's `build`. The outcome may also be that of a lost helper: `crash`, `oom` or
+ * `skipped`. */
+bool handoff_build(const struct task *task, struct candidate *candidate, struct outcome *outcome);
