@@ -1,9 +1,11 @@
 #include "worker/plan_ranked.h"
 
 #include "base/text.h"
+#include "spec/epilogue.h"
 #include "worker/ranking.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool read_list(const struct planning *planning, struct ranking *ranking,
                       enum heuristic_list which, struct outcome *outcome)
@@ -172,9 +174,23 @@ static bool any_builds(struct planning *planning, const struct ranking *ranking,
     return false;
 }
 
-/* Whether the case is ordinary enough that a program may rely on a plan for it. */
-static bool needs_a_plan(const struct conv_case *conv)
+/* The frameworks that have no plan for the case, and no other way to compute it. */
+static struct framework_uses who_gives_up(const struct ranking *ranking,
+                                          const struct conv_case *conv)
 {
+    struct framework_uses uses = ranking_left_without_plan(ranking);
+    for (enum framework framework = 0; framework < FRAMEWORK_COUNT; framework++)
+        if (framework_falls_back(framework, conv))
+            uses.by[framework] = USE_NONE;
+    return uses;
+}
+
+/* Whether the case is ordinary enough that a program may rely on a plan for it. cuDNN promises
+ * none for a fused or 8-bit case, so such a case is ordinary only if some framework gives up. */
+static bool needs_a_plan(const struct conv_case *conv, const struct framework_uses *giving_up)
+{
+    if (case_is_forward_only(conv))
+        return memcmp(giving_up, &(struct framework_uses){0}, sizeof *giving_up) != 0;
     return !case_is_gapped(conv) && conv->wlayout == conv->layout &&
            conv->ylayout == conv->layout && conv->compute == dtype_traits(conv->dtype)->compute;
 }
@@ -187,9 +203,10 @@ static void judge_lists(struct planning *planning, const struct ranking *ranking
     if (outcome.status == STATUS_UNSUPPORTED) {
         if (any_builds(planning, ranking, &outcome))
             return;
-        heuristics.plan.uses = ranking_left_without_plan(ranking);
+        const struct conv_case *conv = &planning->task->job->conv;
+        heuristics.plan.uses = who_gives_up(ranking, conv);
         bool blames_installation = outcome.detail[0];
-        if (!blames_installation && needs_a_plan(&planning->task->job->conv)) {
+        if (!blames_installation && needs_a_plan(conv, &heuristics.plan.uses)) {
             outcome.status = STATUS_NOPLAN;
             string_copy(outcome.detail, sizeof outcome.detail,
                         "no heuristic or fallback plan accepts the case");
