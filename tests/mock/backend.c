@@ -1,12 +1,13 @@
 /* The backend interface. A descriptor takes a copy of each one that it is given. */
 #include "mock.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { KNOB_TYPES = 44 };
+enum { KNOB_TYPES = 44, ARGUMENTS_MAX = 8 };
 enum { FULL_PRECISION_MATH = 10 }; /* a note of cuDNN 9.29 */
 
 #define PROFILE "{\"deviceName\": \"Mock GPU\"}"
@@ -45,12 +46,13 @@ struct descriptor {
     bool finalized;
     struct mock_tensor tensor;
     struct mock_window window;
+    struct mock_node node;
     cudnnBackendKnobType_t knob_type;
     int64_t knob_value;
     bool from_json, from_profile; /* of a plan */
     cudnnBackendHeurMode_t list;
-    int64_t ids[3];
-    char *pointers[3], *workspace;
+    int64_t ids[ARGUMENTS_MAX];
+    char *pointers[ARGUMENTS_MAX], *workspace;
 
     /* What each step from an operation to a plan hands to the next. */
     struct chain {
@@ -65,6 +67,12 @@ cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
 {
     struct descriptor *descriptor = *created = calloc(1, sizeof *descriptor);
     descriptor->type = type;
+    descriptor->node =
+        (struct mock_node){.function = {.reduces = type == CUDNN_BACKEND_REDUCTION_DESCRIPTOR,
+                                        .upper_clip = INFINITY,
+                                        .elu_alpha = 1},
+                           .alpha1 = 1,
+                           .alpha2 = 1};
     descriptor->chain.problem.output =
         type == CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR           ? Y
         : type == CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR ? W
@@ -103,6 +111,39 @@ static void set_operation(struct mock_problem *problem, cudnnBackendAttributeNam
     }
 }
 
+static void set_node(struct mock_node *node, cudnnBackendAttributeName_t name,
+                     cudnnBackendAttributeType_t type, const void *values)
+{
+    const struct {
+        cudnnBackendAttributeName_t name;
+        double *place;
+    } reals[] = {
+        {CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, &node->function.upper_clip},
+        {CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, &node->function.slope},
+        {CUDNN_ATTR_POINTWISE_ELU_ALPHA, &node->function.elu_alpha},
+        {CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, &node->alpha1},
+        {CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, &node->alpha2},
+    };
+    for (int i = 0; i < LENGTH(reals); i++)
+        if (reals[i].name == name)
+            *reals[i].place =
+                type == CUDNN_TYPE_DOUBLE ? *(const double *)values : *(const float *)values;
+    if (type != CUDNN_TYPE_BACKEND_DESCRIPTOR)
+        return;
+    const struct descriptor *child = *(struct descriptor *const *)values;
+    if (name == CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR ||
+        name == CUDNN_ATTR_OPERATION_REDUCTION_DESC)
+        node->function = child->node.function;
+    if (name == CUDNN_ATTR_OPERATION_POINTWISE_XDESC ||
+        name == CUDNN_ATTR_OPERATION_REDUCTION_XDESC)
+        node->x = child->tensor;
+    if (name == CUDNN_ATTR_OPERATION_POINTWISE_BDESC)
+        node->b = child->tensor;
+    if (name == CUDNN_ATTR_OPERATION_POINTWISE_YDESC ||
+        name == CUDNN_ATTR_OPERATION_REDUCTION_YDESC)
+        node->y = child->tensor;
+}
+
 static void trace_list(const char *name, const int64_t *values, int64_t count)
 {
     mock_trace("[%s", name);
@@ -124,6 +165,12 @@ static void set_numbers(struct descriptor *descriptor, cudnnBackendAttributeName
         {CUDNN_ATTR_TENSOR_DATA_TYPE, &descriptor->tensor.type, NULL},
         {CUDNN_ATTR_TENSOR_UNIQUE_ID, &descriptor->tensor.id, NULL},
         {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, &descriptor->tensor.alignment, NULL},
+        {CUDNN_ATTR_TENSOR_IS_VIRTUAL, &descriptor->tensor.is_virtual, NULL},
+        {CUDNN_ATTR_POINTWISE_MODE, &descriptor->node.function.mode, NULL},
+        {CUDNN_ATTR_POINTWISE_MATH_PREC, &descriptor->node.function.type, NULL},
+        {CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, &descriptor->node.function.nan, NULL},
+        {CUDNN_ATTR_REDUCTION_OPERATOR, &descriptor->node.function.mode, NULL},
+        {CUDNN_ATTR_REDUCTION_COMP_TYPE, &descriptor->node.function.type, NULL},
         {CUDNN_ATTR_CONVOLUTION_COMP_TYPE, &descriptor->window.compute, NULL},
         {CUDNN_ATTR_CONVOLUTION_CONV_MODE, &descriptor->window.mode, NULL},
         {CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, descriptor->window.pad, "pad"},
@@ -138,7 +185,9 @@ static void set_numbers(struct descriptor *descriptor, cudnnBackendAttributeName
         {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, (void *)descriptor->pointers, NULL},
         {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, (void *)&descriptor->workspace, NULL},
     };
-    size_t each = type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ? 8 : 4;
+    size_t each = type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_VOID_PTR ? 8
+                  : type == CUDNN_TYPE_BOOLEAN                            ? 1
+                                                                          : 4;
     for (int i = 0; i < LENGTH(places); i++) {
         if (places[i].name == name && places[i].place)
             memcpy(places[i].place, values, (size_t)count * each);
@@ -174,7 +223,12 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target,
         memcpy(&descriptor->chain, values, sizeof descriptor->chain);
         descriptor->from_json = true;
         break;
-    case CUDNN_ATTR_OPERATIONGRAPH_OPS:
+    case CUDNN_ATTR_OPERATIONGRAPH_OPS: /* the convolution must come first */
+        descriptor->chain = children[0]->chain;
+        descriptor->chain.problem.node_count = (int)count - 1;
+        for (int64_t i = 1; i < count; i++)
+            descriptor->chain.problem.nodes[i - 1] = children[i]->node;
+        break;
     case CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH:
     case CUDNN_ATTR_ENGINE_OPERATION_GRAPH:
     case CUDNN_ATTR_ENGINECFG_ENGINE:
@@ -192,6 +246,7 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t target,
     default:
         set_numbers(descriptor, name, type, count, values);
         set_operation(&descriptor->chain.problem, name, type, values);
+        set_node(&descriptor->node, name, type, values);
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -356,6 +411,16 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t const source,
     return CUDNN_STATUS_SUCCESS;
 }
 
+/* False if the tensor needs memory, and the arguments give it none that will do. */
+static bool bind(struct mock_tensor *tensor, const struct descriptor *pack)
+{
+    if (tensor->is_virtual || tensor->dims == 0)
+        return true;
+    for (int i = 0; i < ARGUMENTS_MAX; i++)
+        tensor->data = pack->ids[i] == tensor->id ? pack->pointers[i] : tensor->data;
+    return tensor->data && (uintptr_t)tensor->data % (uintptr_t)tensor->alignment == 0;
+}
+
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
                                   cudnnBackendDescriptor_t arguments)
 {
@@ -364,12 +429,12 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t
     problem.workspace = pack->workspace;
     if (((struct descriptor *)plan)->from_json && mock_fault("wrong if loaded", problem.plan))
         problem.alpha *= 3;
-    for (int t = 0; t < 3; t++) {
-        struct mock_tensor *tensor = &problem.tensors[t];
-        for (int i = 0; i < 3; i++)
-            tensor->data = pack->ids[i] == tensor->id ? pack->pointers[i] : tensor->data;
-        if (!tensor->data || (uintptr_t)tensor->data % (uintptr_t)tensor->alignment)
-            return mock_refuse(CUDNN_STATUS_BAD_PARAM, "a pointer is missing or misaligned");
-    }
+    bool bound = true;
+    for (int t = 0; t < 3; t++)
+        bound &= bind(&problem.tensors[t], pack);
+    for (struct mock_node *node = problem.nodes; node < problem.nodes + problem.node_count; node++)
+        bound &= bind(&node->x, pack) && bind(&node->b, pack) && bind(&node->y, pack);
+    if (!bound)
+        return mock_refuse(CUDNN_STATUS_BAD_PARAM, "a pointer is missing or misaligned");
     return mock_convolve(&problem);
 }

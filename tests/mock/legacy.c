@@ -1,6 +1,7 @@
 /* The legacy interface. It has algorithms 0, 1 and 3, and refuses the others. */
 #include "mock.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +18,10 @@ struct cudnnConvolutionStruct {
     int groups;
 };
 
+struct cudnnActivationStruct {
+    struct mock_function function;
+};
+
 #define CREATE(kind) \
     cudnnStatus_t cudnnCreate##kind##Descriptor(cudnn##kind##Descriptor_t *made) \
     { \
@@ -28,6 +33,7 @@ struct cudnnConvolutionStruct {
 CREATE(Tensor)
 CREATE(Filter)
 CREATE(Convolution)
+CREATE(Activation)
 
 static cudnnStatus_t set_tensor(struct mock_tensor *tensor, cudnnDataType_t type, int dims,
                                 const int size[], const int stride[])
@@ -142,3 +148,65 @@ static double scalar(const struct mock_problem *problem, const void *value)
 PASS(Forward, cudnnConvolutionFwdAlgo_t, X, Tensor, W, Filter, Y, Tensor)
 PASS(BackwardData, cudnnConvolutionBwdDataAlgo_t, W, Filter, Y, Tensor, X, Tensor)
 PASS(BackwardFilter, cudnnConvolutionBwdFilterAlgo_t, X, Tensor, Y, Tensor, W, Filter)
+
+cudnnStatus_t cudnnSetActivationDescriptor(cudnnActivationDescriptor_t activation,
+                                           cudnnActivationMode_t mode, cudnnNanPropagation_t nan,
+                                           double coefficient)
+{
+    static const cudnnPointwiseMode_t modes[] = {
+        [CUDNN_ACTIVATION_SIGMOID] = CUDNN_POINTWISE_SIGMOID_FWD,
+        [CUDNN_ACTIVATION_RELU] = CUDNN_POINTWISE_RELU_FWD,
+        [CUDNN_ACTIVATION_TANH] = CUDNN_POINTWISE_TANH_FWD,
+        [CUDNN_ACTIVATION_CLIPPED_RELU] = CUDNN_POINTWISE_RELU_FWD,
+        [CUDNN_ACTIVATION_ELU] = CUDNN_POINTWISE_ELU_FWD,
+        [CUDNN_ACTIVATION_IDENTITY] = CUDNN_POINTWISE_IDENTITY,
+    };
+    activation->function = (struct mock_function){
+        .mode = (int)modes[mode],
+        .nan = (int)nan,
+        .upper_clip = mode == CUDNN_ACTIVATION_CLIPPED_RELU ? coefficient : INFINITY,
+        .elu_alpha = coefficient};
+    return CUDNN_STATUS_SUCCESS;
+}
+
+static struct mock_tensor with_data(struct mock_tensor tensor, int64_t id, const void *data)
+{
+    tensor.id = id;
+    tensor.data = (char *)data;
+    tensor.is_virtual = !data;
+    tensor.type = data ? tensor.type : CUDNN_DATA_DOUBLE;
+    return tensor;
+}
+
+/* It runs as the graph of convolution, add, bias and activation. */
+cudnnStatus_t cudnnConvolutionBiasActivationForward(
+    cudnnHandle_t handle, const void *alpha1, cudnnTensorDescriptor_t x, const void *x_data,
+    cudnnFilterDescriptor_t w, const void *w_data, cudnnConvolutionDescriptor_t convolution,
+    cudnnConvolutionFwdAlgo_t algorithm, void *workspace, size_t bytes, const void *alpha2,
+    cudnnTensorDescriptor_t z, const void *z_data, cudnnTensorDescriptor_t bias,
+    const void *bias_data, cudnnActivationDescriptor_t activation, cudnnTensorDescriptor_t y,
+    void *y_data)
+{
+    if (!z_data || !bias_data)
+        return mock_refuse(CUDNN_STATUS_BAD_PARAM, "a pointer is null");
+    const struct mock_function add = {.mode = CUDNN_POINTWISE_ADD};
+    struct mock_tensor sums[3];
+    for (int i = 0; i < LENGTH(sums); i++)
+        sums[i] = with_data(y->tensor, i + 1, NULL);
+    struct mock_problem problem = {
+        .tensors = {with_data(x->tensor, 'x', x_data), with_data(w->tensor, 'w', w_data), sums[0]},
+        .output = Y,
+        .alpha = 1,
+        .nodes = {{add, sums[0], with_data(z->tensor, 'z', z_data), sums[1], 1, 1},
+                  {add, sums[1], with_data(bias->tensor, 'b', bias_data), sums[2], 1, 1},
+                  {activation->function, sums[2], {0}, with_data(y->tensor, 'y', y_data), 1, 1}},
+        .node_count = 3,
+        .workspace = workspace};
+    problem.nodes[0].alpha1 = scalar(&problem, alpha1);
+    problem.nodes[0].alpha2 = scalar(&problem, alpha2);
+    mock_trace("[algorithm %d]\n", algorithm);
+    cudnnStatus_t status = choose(&problem, convolution, (int)algorithm);
+    if (!status && bytes < mock_workspace_bytes(problem.plan))
+        return mock_refuse(CUDNN_STATUS_BAD_PARAM, "the workspace is too small");
+    return status ? status : mock_convolve(&problem);
+}
