@@ -36,7 +36,9 @@ static int run_check(const struct arguments *arguments, struct error *error)
         inputs_print_notes(&inputs, stderr);
         struct label_index *labels = label_index_create(&inputs.preset);
         options.labels = label_index_source(labels);
+        options.untested = inputs_untested(&inputs);
         status = check_run(&options, &cases, error);
+        free(options.untested.items);
         label_index_free(labels);
         free(cases.cases.items);
     }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "spec/epilogue.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -77,33 +78,33 @@ static void note(struct collector *collector, struct account *account, bool drop
     account->notes[number / 64] |= (uint64_t)1 << number % 64;
 }
 
+static void note_lines(struct collector *collector, struct account *account, bool dropped,
+                       const char *phrases)
+{
+    while (phrases && *phrases) {
+        size_t length = strcspn(phrases, "\n");
+        note(collector, account, dropped, phrases, length);
+        phrases += length + (phrases[length] == '\n');
+    }
+}
+
 static void note_all(struct collector *collector, struct account *account,
                      const struct draft *draft, const struct resolution *resolution,
                      const char *assumed)
 {
-    const struct {
-        bool applies, dropped;
-        const char *phrase;
-    } usual[] = {
-        {draft->evidence == EVIDENCE_SHAPES && draft->ops == OPS_ALL, false,
-         "op=fwd,dgrad,wgrad: the report names no pass"},
-        {resolution->layout_assumed, false, "layout=nchw: the report gives no strides"},
-        {draft->fused, true,
-         "the operations fused with the convolution (bias, activation): only the bare "
-         "convolution is tested"},
-        {resolution->strides_dropped, true,
-         "strides that are neither nchw nor nhwc: that tensor is packed instead"},
-        {resolution->output_type_dropped && !draft->fused, true,
-         "the output's own type: it has that of the inputs"},
-    };
-    for (size_t i = 0; i < COUNT_OF(usual); i++)
-        if (usual[i].applies)
-            note(collector, account, usual[i].dropped, usual[i].phrase, strlen(usual[i].phrase));
-    while (assumed && *assumed) {
-        size_t length = strcspn(assumed, "\n");
-        note(collector, account, false, assumed, length);
-        assumed += length + (assumed[length] == '\n');
-    }
+    if (draft->evidence == EVIDENCE_SHAPES && draft->ops == OPS_ALL &&
+        !case_is_forward_only(&resolution->conv))
+        note_lines(collector, account, false, "op=fwd,dgrad,wgrad: the report names no pass");
+    if (resolution->layout_assumed)
+        note_lines(collector, account, false, "layout=nchw: the report gives no strides");
+    note_lines(collector, account, true, resolution->lost.text);
+    note_lines(collector, account, false, assumed);
+}
+
+/* An account that may lack steps yields to a whole one of the same layer. */
+static enum draft_evidence evidence_of(const struct draft *draft)
+{
+    return draft->chain.cut_off ? MIN(draft->evidence, EVIDENCE_SHAPES) : draft->evidence;
 }
 
 static uint64_t hash_geometry(const struct conv_case *conv)
@@ -127,6 +128,8 @@ static uint64_t hash_graph(struct conv_case conv)
                                             KEY_DATA,  KEY_COMPUTE, KEY_WLAYOUT};
     for (size_t i = 0; i < COUNT_OF(of_execution); i++)
         key_reset(&conv, of_execution[i]);
+    if (conv.residual == RESIDUAL_INPLACE) /* only an execution has addresses */
+        conv.residual = RESIDUAL_SEPARATE;
     return case_hash(&conv);
 }
 
@@ -160,7 +163,7 @@ static size_t find_or_add(struct collector *collector, const struct draft *draft
         number = interner_add(&collector->words, words.data, words.length, NULL);
         struct import_item item = {
             .words = memory_copy_string(words.data), .format = draft->format, .line = draft->line};
-        struct account account = {.evidence = draft->evidence};
+        struct account account = {.evidence = evidence_of(draft)};
         if (resolution->complete) {
             account.geometry = hash_geometry(&resolution->conv);
             account.graph = hash_graph(resolution->conv);
@@ -196,8 +199,10 @@ size_t collector_add(struct collector *collector, const struct draft *draft, con
         return ITEM_NONE;
     }
     size_t number = ITEM_NONE;
+    enum draft_evidence evidence = evidence_of(draft);
+    unsigned ops = case_is_forward_only(&resolution.conv) ? 1U << OP_FWD : draft->ops;
     for (enum op op = 0; op < OP_COUNT; op++) {
-        if (!(draft->ops & 1U << op))
+        if (!(ops & 1U << op))
             continue;
         resolution.conv.op = op;
         number = find_or_add(collector, draft, &resolution);
@@ -206,10 +211,10 @@ size_t collector_add(struct collector *collector, const struct draft *draft, con
         struct import_item *item = &collector->report.items.items[number];
         struct account *account = &collector->accounts.items[number];
         add_label(collector, number, draft->label);
-        if (draft->evidence < account->evidence)
+        if (evidence < account->evidence)
             continue;
-        if (draft->evidence > account->evidence) {
-            account->evidence = draft->evidence;
+        if (evidence > account->evidence) {
+            account->evidence = evidence;
             item->format = draft->format;
             memset(account->notes, 0, sizeof account->notes);
         }

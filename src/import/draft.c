@@ -6,11 +6,9 @@
 #include "spec/saturate.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-static const char *const cudnn_types[] = {"CUDNN_DATA_HALF", "CUDNN_DATA_BFLOAT16",
-                                          "CUDNN_DATA_FLOAT", "CUDNN_DATA_DOUBLE"};
 
 struct draft draft_start(const char *format, int64_t line, enum draft_evidence evidence)
 {
@@ -37,9 +35,11 @@ void draft_set_type(char type[TYPE_NAME_MAX], struct span name)
     size_t length = span_length(name);
     if (length == 0)
         return;
-    for (size_t i = 0; i < COUNT_OF(cudnn_types); i++)
-        if (length < strlen(cudnn_types[i]) && memcmp(name.at, cudnn_types[i], length) == 0)
+    for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        const char *whole = dtype_traits(dtype)->cudnn_name;
+        if (length < strlen(whole) && memcmp(name.at, whole, length) == 0)
             return;
+    }
     span_copy(name, type, TYPE_NAME_MAX);
 }
 
@@ -101,20 +101,42 @@ void draft_read_engine(struct draft *draft, int64_t engine, struct span list)
     draft_set_engine(draft, engine, knobs);
 }
 
-static bool find_type(const char *name, enum dtype *dtype, struct error *error)
+enum dtype draft_find_type(const char *name)
 {
     static const char prefix[] = "CUDNN_DATA_";
     bool prefixed = strncmp(name, prefix, strlen(prefix)) == 0;
     int found = vocabulary_find(&dtype_vocabulary, prefixed ? name + strlen(prefix) : name);
-    if (found < 0)
-        return error_set(error, ERROR_INPUT,
-                         "its type %s is none of f16, bf16, f32 and f64, so it cannot be tested",
-                         name);
-    *dtype = (enum dtype)found;
-    return true;
+    return found < 0 ? DTYPE_COUNT : (enum dtype)found;
 }
 
-/* A fused graph keeps its intermediate in a wider type, so only the inputs must agree. */
+static bool refuse_vectors(struct error *error)
+{
+    return error_set(error, ERROR_INPUT,
+                     "it has a vectorised layout (int8x4 or int8x32), which cannot be tested");
+}
+
+static bool find_type(const char *name, enum dtype *dtype, struct error *error)
+{
+    *dtype = draft_find_type(name);
+    if (strstr(name, "INT8x"))
+        return refuse_vectors(error);
+    return *dtype != DTYPE_COUNT || error_set(error, ERROR_INPUT,
+                                              "its type %s is none of f16, bf16, f32, f64, i8, "
+                                              "e4m3 and e5m2, so it cannot be tested",
+                                              name);
+}
+
+static void resolve_output_type(const char *name, struct resolution *resolution)
+{
+    struct conv_case *conv = &resolution->conv;
+    enum dtype dtype = draft_find_type(name);
+    if (conv->op == OP_FWD && dtype != DTYPE_COUNT)
+        conv->outtype = dtype;
+    else if (*name && dtype != conv->dtype)
+        lost_add(&resolution->lost, "the output's own type: it has that of the inputs");
+}
+
+/* The output's type stands in for those of the inputs where the text has neither. */
 static bool resolve_types(const struct draft *draft, struct resolution *resolution,
                           struct error *error)
 {
@@ -124,20 +146,25 @@ static bool resolve_types(const struct draft *draft, struct resolution *resoluti
     for (unsigned step = 1; step <= TENSOR_COUNT; step++) {
         enum tensor tensor = (output + step) % TENSOR_COUNT;
         enum dtype dtype = DTYPE_F32;
-        if (!*draft->tensors[tensor].type)
+        if (!*draft->tensors[tensor].type || (found && tensor == output))
             continue;
         if (!find_type(draft->tensors[tensor].type, &dtype, error))
             return false;
-        if (!found)
-            case_set_dtype(conv, dtype);
-        else if (dtype != conv->dtype && tensor != output)
+        if (found && dtype != conv->dtype)
             return error_set(error, ERROR_INPUT, "its inputs have two types, %s and %s",
                              dtype_name(conv->dtype), dtype_name(dtype));
-        resolution->output_type_dropped = dtype != conv->dtype;
+        case_set_dtype(conv, dtype);
         found = true;
     }
     resolution->missing[KEY_DTYPE] = !found;
-    return !*draft->compute || find_type(draft->compute, &conv->compute, error);
+    resolve_output_type(draft->tensors[output].type, resolution);
+    /* i32 is the default for the one dtype that has it, so it says nothing where that is missing.
+     */
+    if (strstr(draft->compute, "FAST_FLOAT_FOR_FP8"))
+        lost_add(&resolution->lost, "the compute type FAST_FLOAT_FOR_FP8: it is f32 instead");
+    else if (*draft->compute && (found || draft_find_type(draft->compute) != DTYPE_I32))
+        return find_type(draft->compute, &conv->compute, error);
+    return true;
 }
 
 static bool resolve_rank(const struct draft *draft, int *rank, struct error *error)
@@ -299,7 +326,8 @@ static void resolve_strides(const struct draft *draft, struct resolution *resolu
         const struct draft_tensor *tensor = &draft->tensors[order[t]];
         if (has_strides(tensor) &&
             !case_set_strides(&resolution->conv, order[t], tensor->stride.value, NULL))
-            resolution->strides_dropped = true;
+            lost_add(&resolution->lost,
+                     "strides that are neither nchw nor nhwc: that tensor is packed instead");
     }
 }
 
@@ -344,9 +372,18 @@ static bool check_partial(const struct resolution *resolution, struct error *err
     return case_validate(&conv, error);
 }
 
+/* Exact data takes only these factors. */
+static bool is_exact(double factor)
+{
+    int exponent;
+    return factor == 0 || frexp(fabs(factor), &exponent) == 0.5;
+}
+
 bool draft_resolve(const struct draft *draft, struct resolution *resolution, struct error *error)
 {
     int rank = 0;
+    if (draft->vectorised)
+        return refuse_vectors(error);
     if (!resolve_rank(draft, &rank, error))
         return false;
     *resolution = (struct resolution){
@@ -360,8 +397,10 @@ bool draft_resolve(const struct draft *draft, struct resolution *resolution, str
     conv->align = draft->align;
     conv->alpha = draft->alpha;
     conv->beta = draft->beta;
-    if (!case_validate(conv, NULL) && (conv->alpha != 1 || conv->beta != 0))
-        conv->data = DATA_REAL; /* exact data takes only powers of two */
+    chain_fold(&draft->chain, conv, &resolution->lost);
+    if (!is_exact(conv->alpha) || !is_exact(conv->beta) || !is_exact(conv->zscale) ||
+        !is_exact(conv->slope))
+        conv->data = DATA_REAL;
 
     resolution->complete = !memchr(resolution->missing, true, sizeof resolution->missing);
     if (!resolution->complete)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "import/fused/chain.h"
 #include "import/span.h"
 #include "spec/case.h"
 #include "spec/key.h"
@@ -47,7 +48,8 @@ struct draft {
     enum mode mode;
     double alpha, beta;
     int64_t align;
-    bool fused; /* other operations came with it */
+    bool vectorised;    /* its channels come in vectors of 4 or 32 */
+    struct chain chain; /* what is fused after it; the output is then that of the last step */
     char plan[PLAN_NAME_MAX];
     char label[LABEL_MAX]; /* the name of its layer, on one line; or empty */
     char why[REASON_MAX];  /* why something may be missing */
@@ -60,6 +62,9 @@ struct numbers numbers_repeat(int count, int64_t value);
 
 /* Sets a type's name, unless the name is empty or is a known one cut short. */
 void draft_set_type(char type[TYPE_NAME_MAX], struct span name);
+
+/* The type that a text calls `name`, or DTYPE_COUNT. */
+enum dtype draft_find_type(const char *name);
 
 /* Sets the label to the text up to a closing quote or a bracket, unless it is cut off first. */
 void draft_set_label(struct draft *draft, struct span rest);
@@ -87,8 +92,7 @@ struct resolution {
     bool missing[KEY_COUNT];
     bool complete;
     bool layout_assumed;
-    bool strides_dropped;     /* the grammar cannot say them, so the tensor is packed */
-    bool output_type_dropped; /* it differed from the inputs' */
+    struct lost lost;
 };
 
 /* Fails, with the reason, when the numbers disagree or the grammar has no such case. */

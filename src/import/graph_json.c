@@ -3,9 +3,18 @@
  * Both have `nodes` that name entries of `tensors`; they differ only in spelling. */
 #include "import/format.h"
 
+#include "base/hash.h"
+#include "import/fused/graph.h"
+
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
+
+struct json_graph {
+    const json_t *root;
+    bool cut_off;
+    bool nodes_last; /* so a cut falls in its last node, and not among the tensors */
+};
 
 enum { JSON_DEPTH_MAX = 32, CONTEXT_MAX = 16 * 1024 };
 
@@ -54,13 +63,14 @@ static void close_early(struct text *json, size_t length)
 }
 
 /* Reads the object that `opening` and then `span` start, or as much of it as there is. */
-static json_t *parse(const char *opening, struct span span)
+static json_t *parse(const char *opening, struct span span, bool *cut_off)
 {
     struct text json = {0};
     json_error_t error;
     text_append(&json, opening);
     span_squeeze(span, &json);
     json_t *root = json_loadb(json.data, json.length, JSON_DISABLE_EOF_CHECK, &error);
+    *cut_off = !root;
     if (!root) {
         close_early(&json, MIN((size_t)MAX(error.position - 1, 0), json.length));
         root = json_loadb(json.data, json.length, JSON_DISABLE_EOF_CHECK, &error);
@@ -131,34 +141,109 @@ static const json_t *follow_port(const json_t *tensors, const json_t *port)
     return json_object_get(tensors, name);
 }
 
-static const json_t *find_tensor(const json_t *graph, const json_t *node, enum tensor tensor)
+static const json_t *find_role(const json_t *node, const char *const names[3])
 {
     const json_t *holders[] = {json_object_get(node, "inputs"), json_object_get(node, "outputs"),
                                node};
     for (size_t h = 0; h < COUNT_OF(holders); h++)
-        for (size_t r = 0; r < COUNT_OF(roles[tensor]); r++) {
-            const json_t *port = find_port(holders[h], roles[tensor][r]);
+        for (size_t r = 0; r < 3; r++) {
+            const json_t *port = find_port(holders[h], names[r]);
             if (port)
-                return follow_port(json_object_get(graph, "tensors"), port);
+                return port;
         }
     return NULL;
+}
+
+static uint64_t port_id(const json_t *port)
+{
+    if (json_is_object(port))
+        port = json_integer_value(json_object_get(port, "uid")) ? json_object_get(port, "uid")
+                                                                : json_object_get(port, "name");
+    if (json_is_integer(port))
+        return hash_pair(1, (uint64_t)json_integer_value(port));
+    struct span name = string_of(port);
+    return name.at ? hash_bytes(name.at, span_length(name)) : 0;
+}
+
+/* What the tensor says of alignment and vectors goes to `draft`, unless that is NULL. */
+static struct graph_tensor read_port(const json_t *graph, const json_t *port, struct draft *draft)
+{
+    const json_t *found = port ? follow_port(json_object_get(graph, "tensors"), port) : NULL;
+    struct graph_tensor read = {
+        .id = port_id(port), .is_virtual = json_is_true(member(found, "is_virtual", "isVirtual"))};
+    read_type(member(found, "data_type", "dataType"), read.tensor.type);
+    if (!*read.tensor.type && found)
+        read_type(json_object_get(json_object_get(graph, "context"),
+                                  read.is_virtual ? "intermediate_data_type" : "io_data_type"),
+                  read.tensor.type);
+    read_numbers(json_object_get(found, "dim"), &read.tensor.size);
+    read_numbers(json_object_get(found, "stride"), &read.tensor.stride);
+    json_int_t alignment = json_integer_value(member(found, "alignment", "ptrAlignment"));
+    if (draft && !read.is_virtual && alignment > 0 && alignment < 16)
+        draft_see_pointer(draft, (uint64_t)alignment);
+    if (draft && json_integer_value(member(found, "vector_count", "vectCount")) > 1)
+        draft->vectorised = true;
+    return read;
+}
+
+/* cudnn-frontend writes a float as the hexadecimal digits of its bits. */
+static void read_real(const json_t *value, double *real)
+{
+    struct span digits = string_of(value);
+    uint64_t bits;
+    int count;
+    if (json_is_number(value)) {
+        *real = json_number_value(value);
+    } else if (span_take_hexadecimal(&digits, &bits, &count) && count <= 8) {
+        union {
+            uint32_t bits;
+            float real;
+        } single = {(uint32_t)bits};
+        *real = single.real;
+    }
+}
+
+static void read_fused_node(const json_t *graph, const json_t *node, struct fused_graph *fused)
+{
+    static const char *const ports[][3] = {
+        {"IN_0", "X", "X"}, {"IN_1", "B", "B"}, {"OUT_0", "Y", "Y"}};
+    struct span kind = string_of(member(node, "tag", "operation")), name = kind;
+    bool pointwise = span_has(kind, "POINTWISE");
+    if (pointwise || span_has(kind, "REDUCTION"))
+        name = string_of(member(node, pointwise ? "pointwiseMode" : "reductionOp", "mode"));
+    struct graph_node *read = graph_append(fused, name, pointwise);
+    for (int i = 0; i < 2; i++)
+        read->inputs[i] = read_port(graph, find_role(node, ports[i]), NULL);
+    read->output = read_port(graph, find_role(node, ports[2]), NULL);
+    read_real(json_object_get(node, "alpha1"), &read->factors[0]);
+    read_real(json_object_get(node, "alpha2"), &read->factors[1]);
+    read_real(member(node, "relu_lower_clip", "lowerClip"), &read->lower_clip);
+    read_real(member(node, "relu_upper_clip", "upperClip"), &read->upper_clip);
+    read_real(member(node, "relu_lower_clip_slope", "lowerClipSlope"), &read->slope);
+    read_real(member(node, "elu_alpha", "alpha"), &read->elu_alpha);
+}
+
+static void read_epilogue(const struct json_graph *graph, const json_t *convolution, enum op op,
+                          struct draft *draft)
+{
+    const json_t *nodes = json_object_get(graph->root, "nodes");
+    size_t count = json_array_size(nodes);
+    enum tensor output = case_output(&(struct conv_case){.op = op});
+    struct graph_tensor result =
+        read_port(graph->root, find_role(convolution, roles[output]), NULL);
+    struct fused_graph fused = {.cut_off = graph->cut_off && (count > 1 || result.is_virtual)};
+    for (size_t i = 0; i + (graph->cut_off && graph->nodes_last) < count; i++)
+        if (json_array_get(nodes, i) != convolution)
+            read_fused_node(graph->root, json_array_get(nodes, i), &fused);
+    graph_follow(&fused, &result, draft);
 }
 
 static void read_node(const json_t *graph, const json_t *node, struct draft *draft)
 {
     const json_t *context = json_object_get(graph, "context");
-    for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++) {
-        const json_t *found = find_tensor(graph, node, tensor);
-        struct draft_tensor *read = &draft->tensors[tensor];
-        read_type(member(found, "data_type", "dataType"), read->type);
-        if (!*read->type && found)
-            read_type(json_object_get(context, "io_data_type"), read->type);
-        read_numbers(json_object_get(found, "dim"), &read->size);
-        read_numbers(json_object_get(found, "stride"), &read->stride);
-        json_int_t alignment = json_integer_value(member(found, "alignment", "ptrAlignment"));
-        if (alignment > 0 && alignment < 16)
-            draft_see_pointer(draft, (uint64_t)alignment);
-    }
+    for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
+        draft->tensors[tensor] = read_port(graph, find_role(node, roles[tensor]), draft).tensor;
+
     read_type(json_object_get(context, "compute_data_type"), draft->compute);
     read_type(member(node, "compute_data_type", "mathPrec"), draft->compute);
     read_numbers(member(node, "pad", "padding"), &draft->pad_before);
@@ -171,9 +256,10 @@ static void read_node(const json_t *graph, const json_t *node, struct draft *dra
         draft->mode = MODE_CONV;
 }
 
-static bool read_graph(struct collector *collector, const json_t *graph, const struct draft *start)
+static bool read_graph(struct collector *collector, const struct json_graph *graph,
+                       const struct draft *start)
 {
-    const json_t *nodes = json_object_get(graph, "nodes");
+    const json_t *nodes = json_object_get(graph->root, "nodes");
     bool found = false;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
@@ -183,9 +269,9 @@ static bool read_graph(struct collector *collector, const json_t *graph, const s
                 continue;
             struct draft draft = *start;
             draft.ops = 1U << op;
-            draft.fused = json_array_size(nodes) > 1;
             string_copy(draft.why, sizeof draft.why, "the JSON is cut off or damaged");
-            read_node(graph, node, &draft);
+            read_node(graph->root, node, &draft);
+            read_epilogue(graph, node, op, &draft);
             collector_add(collector, &draft, NULL);
             found = true;
         }
@@ -195,8 +281,10 @@ static bool read_graph(struct collector *collector, const json_t *graph, const s
 
 void graph_json_read(struct collector *collector, struct span json, const struct draft *start)
 {
-    json_t *root = parse("", json);
-    read_graph(collector, json_object_get(root, "operationGraph"), start);
+    struct json_graph graph = {.nodes_last = true};
+    json_t *root = parse("", json, &graph.cut_off);
+    graph.root = json_object_get(root, "operationGraph");
+    read_graph(collector, &graph, start);
     json_decref(root);
 }
 
@@ -222,14 +310,17 @@ void frontend_json_read(struct text_window *window)
         if (!span_has(rest, "\"tag\"") && !span_has(rest, "\"CONV_"))
             continue;
         const char *opening = find_opening(window_before(window, mark, CONTEXT_MAX));
-        json_t *graph = opening ? parse("", (struct span){opening, rest.end}) : NULL;
+        bool cut_off = false;
+        json_t *graph = opening ? parse("", (struct span){opening, rest.end}, &cut_off) : NULL;
         if (!json_object_get(graph, "nodes")) {
             json_decref(graph);
-            graph = parse("{", rest);
+            graph = parse("{", rest, &cut_off);
         }
         int64_t line = window_line(window, mark);
         struct draft start = draft_start("cudnn-frontend JSON", line, EVIDENCE_REPORTED);
-        if (!read_graph(&window->collector, graph, &start) && span_has(rest, "\"CONV_"))
+        if (!read_graph(&window->collector, &(struct json_graph){.root = graph, .cut_off = cut_off},
+                        &start) &&
+            span_has(rest, "\"CONV_"))
             collector_reject(&window->collector, line, "its JSON is cut off or damaged");
         window->collector.report.recognised = true;
         json_decref(graph);

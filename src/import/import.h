@@ -16,6 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+typedef ARRAY(const char *) phrase_list;
+
 /* One pass of one convolution. */
 struct import_item {
     /* In the grammar: the canonical form, or else the keys that are known. Parse it as a line of
@@ -60,9 +62,13 @@ struct import_report {
 
     /* Distinct phrases, each fit to follow "assumed ", "dropped " and "left out ". */
     ARRAY(char *) assumed;  /* "op=fwd,dgrad,wgrad: the report names no pass" */
-    ARRAY(char *) dropped;  /* "the fused bias and activation" */
+    ARRAY(char *) dropped;  /* "the fused GELU_FWD, which no case has" */
     ARRAY(char *) rejected; /* "line 12: the output is 2x8x5x5, but should be 2x8x6x6" */
 };
+
+/* In a file of cases, a comment that starts so carries one of the phrases of `dropped` or of
+ * `rejected` on to `check`. */
+#define IMPORT_UNTESTED_MARK "# Not in these cases: "
 
 struct importer;
 

@@ -1,7 +1,6 @@
 sources += files(
   'clean.c',
   'collector.c',
-  'cudnn_log.c',
   'draft.c',
   'explain.c',
   'facts.c',
@@ -18,5 +17,7 @@ sources += files(
   'window.c',
 )
 
+subdir('fused')
+subdir('log')
 subdir('python')
 subdir('xla')

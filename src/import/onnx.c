@@ -23,6 +23,19 @@ static struct numbers numbers_at(const json_t *layer, const char *key)
     return numbers;
 }
 
+/* ONNX Runtime runs a FusedConv with the legacy call, whose z is the output unless it has one. */
+static void read_fused(const json_t *fused, struct chain *chain)
+{
+    if (!json_is_object(fused))
+        return;
+    bool has_z = json_is_true(json_object_get(fused, "z"));
+    struct span activation = name_span(string_of(json_object_get(fused, "activation")));
+    chain_add(chain, has_z ? OPERAND_TENSOR : OPERAND_OUTPUT, has_z ? 1 : 0);
+    chain_add(chain, OPERAND_CHANNELS, 1);
+    chain_append(chain, step_activate(span_take_word(&activation, ""),
+                                      json_number_value(json_object_get(fused, "slope"))));
+}
+
 static void add_layer(struct collector *collector, const json_t *layer)
 {
     struct draft draft = draft_start("ONNX", 0, EVIDENCE_SCRIPT);
@@ -33,7 +46,7 @@ static void add_layer(struct collector *collector, const json_t *layer)
     string_copy(draft.why, sizeof draft.why, "the model does not give it");
     draft.ops = 1U << (transposed ? OP_DGRAD : OP_FWD);
     draft.layout = LAYOUT_NCHW;
-    draft.fused = json_is_true(json_object_get(layer, "fused"));
+    read_fused(json_object_get(layer, "fused"), &draft.chain);
     draft.groups = integer_of(json_object_get(layer, "groups"));
     draft.tensors[transposed ? TENSOR_Y : TENSOR_X].size = numbers_at(layer, "input");
     draft.tensors[TENSOR_W].size = numbers_at(layer, "weight");

@@ -166,6 +166,24 @@ static void read_pass(struct span dump, struct draft *draft)
     }
 }
 
+/* A fused call's dump ends with the name of the call, and gives neither z's address nor its factor.
+ * Returns what that leaves to assume, or NULL. */
+static const char *read_fused_call(struct span dump, struct draft *draft)
+{
+    struct span rest = span_after(dump, "zdesc: TensorDescriptor");
+    if (!rest.at)
+        return NULL;
+    int64_t algorithm = span_integer_after(rest, "BiasActivationForward:", -1);
+    if (algorithm >= 0)
+        snprintf(draft->plan, sizeof draft->plan, "algo%" PRId64, algorithm);
+    draft->ops = 1U << OP_FWD;
+    draft->evidence = EVIDENCE_REPORTED;
+    chain_add(&draft->chain, OPERAND_OUTPUT, 0);
+    chain_add(&draft->chain, OPERAND_CHANNELS, 1);
+    chain_append(&draft->chain, step_activate(name_span("relu"), 0));
+    return "cudnn_convolution_relu; for _add_relu, add the words residual=separate zscale=1";
+}
+
 /* The generated snippet that ends at `mark`; empty if there is none. */
 static struct span find_snippet(const struct text_window *window, const char *mark)
 {
@@ -228,11 +246,12 @@ static void read_dump(struct text_window *window, const char *mark)
     read_geometry(parameters, &draft);
     read_pointers(dump, &draft);
     read_pass(dump, &draft);
+    const char *assumed = read_fused_call(dump, &draft);
     hide_marks(window, dump);
     window->collector.report.recognised = true;
     /* The word alone, as in prose or a stack frame, is no dump. */
     if (draft.stride.count || draft.tensors[TENSOR_X].size.count)
-        collector_add(&window->collector, &draft, NULL);
+        collector_add(&window->collector, &draft, assumed);
 }
 
 /* People trim the dump and keep its last line. */

@@ -23,6 +23,8 @@ static const char *const assumptions[ASSUMPTION_COUNT] = {
     [ASSUMED_COMMENTS_END] =
         "that comments end where code seems to resume: the line breaks are lost",
     [ASSUMED_PRINTED_SIZES] = "that the sizes printed for a name are those that it has in the call",
+    [ASSUMED_PLAIN_REFERENCE] =
+        "that the plain call of the same shape is only the fused one's reference",
 };
 
 /* Whether `onv` at `mark` is part of a call such as `Conv2d(`, `conv_transpose3d(` or
@@ -153,7 +155,7 @@ static void add_use(struct text_window *window, struct use use, enum passes pass
 {
     if (generated)
         use.assumptions |= 1U << ASSUMED_ALL_PASSES;
-    if (use.one_gradient)
+    if (use.one_gradient || use.draft.chain.count)
         use.assumptions &= ~(1U << ASSUMED_ALL_PASSES);
     else if (passes == PASSES_ALL || use.backward || use.assumptions & 1U << ASSUMED_ALL_PASSES)
         use.draft.ops = OPS_ALL;
@@ -166,6 +168,39 @@ static void add_use(struct text_window *window, struct use use, enum passes pass
             text_printf(&assumed, "%s\n", assumptions[i]);
     collector_add(&window->collector, &use.draft, text_string(&assumed));
     text_free(&assumed);
+}
+
+static bool same_numbers(const struct numbers *a, const struct numbers *b)
+{
+    return a->count == b->count && memcmp(a->value, b->value, sizeof a->value) == 0;
+}
+
+/* The fused call nearby that computes what a plain one does, or NULL. */
+static struct use *find_fused_twin(const struct python *python, size_t index)
+{
+    const struct draft *plain = &python->uses.items[index].draft;
+    size_t nearby = 16, end = MIN(python->uses.count, index + nearby);
+    for (size_t i = index - MIN(index, nearby); i < end && !plain->chain.count; i++) {
+        const struct draft *fused = &python->uses.items[i].draft;
+        if (fused->chain.count && fused->ops == plain->ops &&
+            same_numbers(&fused->tensors[TENSOR_X].size, &plain->tensors[TENSOR_X].size) &&
+            same_numbers(&fused->tensors[TENSOR_W].size, &plain->tensors[TENSOR_W].size) &&
+            same_numbers(&fused->stride, &plain->stride) &&
+            same_numbers(&fused->pad_before, &plain->pad_before) &&
+            same_numbers(&fused->dilation, &plain->dilation))
+            return &python->uses.items[i];
+    }
+    return NULL;
+}
+
+static void mark_references(struct python *python)
+{
+    for (size_t i = 0; i < python->uses.count; i++) {
+        struct use *plain = &python->uses.items[i], *fused = find_fused_twin(python, i);
+        plain->is_reference = fused && !plain->backward && fused->device != DEVICE_CPU;
+        if (plain->is_reference)
+            fused->assumptions |= 1U << ASSUMED_PLAIN_REFERENCE;
+    }
 }
 
 /* Returns whether the script has any convolution. */
@@ -186,12 +221,15 @@ static bool read_script(struct text_window *window, struct span script, enum com
         definite |= !python.uses.items[i].vague;
         passes = MAX(passes, python.uses.items[i].one_gradient ? PASSES_NAMED : PASSES_FORWARD);
     }
+    if (passes == PASSES_FORWARD)
+        mark_references(&python);
     bool generated = span_has(span_after(script, "data = torch.randn(["), "net = torch.nn.Conv");
     for (size_t i = 0; i < python.uses.count; i++) {
         const struct use *use = &python.uses.items[i];
         /* Warnings and tracebacks quote the call in PyTorch's own layer, which has no shapes. */
         bool quoted = span_has(window_from(window, use->mark, 80), "weight, bias, self.stride");
-        if (!(on_gpu && use->device == DEVICE_CPU) && !((definite || quoted) && use->vague))
+        if (!use->is_reference && !(on_gpu && use->device == DEVICE_CPU) &&
+            !((definite || quoted) && use->vague))
             add_use(window, *use, passes, generated);
     }
     if (python.uses.count || comments == COMMENTS_SKIPPED)

@@ -10,6 +10,11 @@ struct span span_of(const struct text *text)
     return (struct span){text_string(text), text_string(text) + text->length};
 }
 
+struct span name_span(const char *name)
+{
+    return (struct span){name, name + strlen(name)};
+}
+
 size_t span_length(struct span span)
 {
     return span.at ? (size_t)(span.end - span.at) : 0;
@@ -25,6 +30,18 @@ bool span_same(struct span a, struct span b)
 {
     size_t length = span_length(a);
     return length == span_length(b) && (length == 0 || memcmp(a.at, b.at, length) == 0);
+}
+
+bool name_among(struct span name, const char *words)
+{
+    size_t length = span_length(name);
+    for (const char *word = words; length && *word;) {
+        size_t word_length = strcspn(word, " ");
+        if (word_length == length && memcmp(word, name.at, length) == 0)
+            return true;
+        word += word_length + (word[word_length] == ' ');
+    }
+    return false;
 }
 
 bool span_copy(struct span span, char *buffer, size_t size)

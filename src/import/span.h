@@ -24,10 +24,14 @@ struct numbers {
 };
 
 struct span span_of(const struct text *text);
+struct span name_span(const char *name);
 size_t span_length(struct span span);
 bool span_equals(struct span span, const char *string);
 bool span_same(struct span a, struct span b);
 bool span_copy(struct span span, char *buffer, size_t size); /* returns whether it fitted */
+
+/* Whether the name is one of `words`, which are parted by spaces. */
+bool name_among(struct span name, const char *words);
 
 /* The first `key`, what follows it, or what precedes it; without the key, span_before gives it
  * all. A space within a key matches any spaces and line breaks. */

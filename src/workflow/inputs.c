@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 enum { NOTES_MAX = 8 }; /* of one kind for one report */
+enum { UNTESTED_MAX = 300 };
 
 static bool is_file(const char *path)
 {
@@ -141,8 +142,35 @@ void inputs_free(struct inputs *inputs)
     for (size_t i = 0; i < inputs->left_out.count; i++)
         free(inputs->left_out.items[i]);
     free(inputs->left_out.items);
+    for (size_t i = 0; i < inputs->uncaptured.count; i++)
+        free(inputs->uncaptured.items[i]);
+    free(inputs->uncaptured.items);
     preset_free(&inputs->preset);
     *inputs = (struct inputs){0};
+}
+
+static void list_phrases(phrase_list *list, char *const phrases[], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool listed = false;
+        for (size_t j = 0; j < list->count && !listed; j++)
+            listed = strcmp(list->items[j], phrases[i]) == 0;
+        if (!listed && list->count < UNTESTED_MAX)
+            ARRAY_PUSH(list, phrases[i]);
+    }
+}
+
+phrase_list inputs_untested(const struct inputs *inputs)
+{
+    phrase_list list = {0};
+    list_phrases(&list, inputs->uncaptured.items, inputs->uncaptured.count);
+    for (size_t r = 0; r < inputs->reports.count; r++) {
+        const struct input_report *source = &inputs->reports.items[r];
+        list_phrases(&list, source->report.dropped.items, source->report.dropped.count);
+        list_phrases(&list, source->report.rejected.items, source->report.rejected.count);
+        list_phrases(&list, source->left_out.items, source->left_out.count);
+    }
+    return list;
 }
 
 static void print_notes(FILE *stream, const char *verb, char *const phrases[], size_t count)

@@ -27,7 +27,8 @@ struct input_report {
 struct inputs {
     struct preset preset;
     ARRAY(struct input_report) reports;
-    ARRAY(char *) left_out; /* the lines of files of cases that are none, such as titles */
+    ARRAY(char *) left_out;   /* the lines of files of cases that are none, such as titles */
+    ARRAY(char *) uncaptured; /* what `capture` wrote in such files that their cases lack */
 };
 
 enum inputs_mode {
@@ -42,6 +43,10 @@ void inputs_free(struct inputs *inputs);
 
 /* Prints what was assumed, dropped and left out in reading the files, a line each. */
 void inputs_print_notes(const struct inputs *inputs, FILE *stream);
+
+/* Lists what the reports and captured programs have, and the cases do not. The phrases live as
+ * long as the inputs; release the list with free(untested.items). */
+phrase_list inputs_untested(const struct inputs *inputs);
 
 /* The pointers live as long as the inputs. */
 struct input_case {

@@ -18,6 +18,7 @@ cli_tests = [
   'test_frameworks.py',
   'test_host_engines.py',
   'test_import.py',
+  'test_import_fused.py',
   'test_import_onnx.py',
   'test_import_pastes.py',
   'test_import_scripts.py',

@@ -58,7 +58,7 @@ def test_words_override(convfuzz):
         ("pytorch-algorithm.txt", "padding = [1, 1, 0]", "padding = [1, 0, 0]", "give 64x62"),
         ("pytorch-quoted-3d.txt", "groups = 2", "groups = 1", "c=8 and c=4"),
         ("pytorch-quoted-3d.txt", "dimA = 2, 6,", "dimA = 3, 6,", "n=2 and n=3"),
-        ("pytorch-quoted-3d.txt", "BFLOAT16", "INT8", "CUDNN_DATA_INT8"),
+        ("pytorch-quoted-3d.txt", "BFLOAT16", "UINT8", "CUDNN_DATA_UINT8"),
         ("cudnn-graph.log", "[3,24,6,14]", "[3,24,7,14]", "its output is 7x14"),
         ("frontend-json.txt", '"post_padding":[1,1]', '"post_padding":[0,0]', "give 9x9"),
         ("frontend-json.txt", "[2,6,20,20]", "[2,6,20,99999999999999999]", "limit"),
@@ -67,7 +67,7 @@ def test_words_override(convfuzz):
         ("xla-shapes.txt", "0_0}", "0_0 lhs_dilate=2x2}", "lhs_dilate"),
         ("xla-shapes.txt", "0_0}", "0_0 rhs_reversal=1x0}", "only some dimensions"),
         ("xla-shapes.txt", "feature_group", "batch_group", "batch_group_count"),
-        ("xla-shapes.txt", "f32[", "s8[", "s8"),
+        ("xla-shapes.txt", "f32[", "s8[", "op=wgrad does not go with dtype=i8"),
     ],
 )
 def test_contradiction_is_refused(convfuzz, name, old, new, reason):
@@ -122,13 +122,6 @@ def test_xla_layout_is_in_the_braces(convfuzz):
     )
 
 
-def test_xla_fused_call_drops_its_epilogue(convfuzz):
-    operands = "f16[4,3,50]{2,1,0}, f16[8,3,5]{2,1,0}, f16[8]{0}"
-    text = xla("f16[4,8,46]{2,1,0}", operands, "size=5", "bf0_oi0->bf0", "BiasActivationForward")
-    words = "op=fwd dtype=f16 n=4 c=3 k=8 in=50 filter=5"
-    assert "dropped the operations fused" in assert_gives(convfuzz, text, words)
-
-
 def test_xla_operands_without_shapes(convfuzz):
     text = xla(
         "f32[4,3,3,6]{3,2,1,0}",
@@ -173,7 +166,7 @@ def test_frontend_json_with_uids_and_an_epilogue(convfuzz):
     words = (
         "op=dgrad dtype=bf16 n=2 c=8 k=6 groups=2 in=5x5 filter=1 pad=1:0x0 layout=nhwc mode=conv"
     )
-    assert "fused" in assert_gives(convfuzz, json.dumps(graph, indent=2), words)
+    assert "only fwd has an epilogue" in assert_gives(convfuzz, json.dumps(graph, indent=2), words)
 
 
 def test_log_gives_a_graph_that_never_ran(convfuzz):
@@ -181,7 +174,7 @@ def test_log_gives_a_graph_that_never_ran(convfuzz):
     records = sample("cudnn-planned.log").split("\n\n\n")
     for dropped in "FinalizeGraphVisualize", "OPERATIONGRAPH_DESCRIPTOR":
         text = "\n\n\n".join(record for record in records if dropped not in record)
-        assert "fused" in assert_gives(convfuzz, text, words)
+        assert_gives(convfuzz, text, words + " activation=relu midtype=f16")
 
 
 def test_log_keeps_scales_compute_type_and_alignment(convfuzz):

@@ -130,11 +130,16 @@ def test_what_cannot_be_tested_is_named(convfuzz):
     save(convfuzz, nodes, [2, 4, 11], [*weights, weight("mask", 9, dtype=onnx.TensorProto.BOOL)])
     notes = convfuzz("import", "m.onnx").stderr
     assert "layer integer: ConvInteger is quantised" in notes
-    assert "dropped the quantisation" in notes and "only the bare convolution" in notes
+    assert "dropped the quantisation" in notes
     [line] = [line for line in notes.splitlines() if "layer late" in line]
     result = convfuzz("import", "m.onnx", line.split()[-1].replace("SIZE", "5"))
     shape = "op=fwd n=2 c=4 k=4 filter=3 "
-    assert_layers(convfuzz, result, fused=shape + "in=11", late=shape + "in=5")
+    assert_layers(
+        convfuzz,
+        result,
+        fused=shape + "in=11 residual=inplace zscale=0 bias=1 activation=relu",
+        late=shape + "in=5",
+    )
 
 
 def test_a_resnet_that_caffe2_exported(convfuzz):

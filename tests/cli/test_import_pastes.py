@@ -7,7 +7,6 @@ import pytest
 
 PASTES = Path(__file__).resolve().parent.parent / "reports/pastes"
 ROWS = [line.split("\t") for line in (PASTES / "expected.tsv").read_text().splitlines()]
-FUSED_KEYS = {"residual", "zscale", "bias", "activation"}  # which the grammar lacks
 
 
 def keys(line):
@@ -33,16 +32,12 @@ def test_paste(convfuzz, name, expected, pattern):
         assert re.search(pattern, refusal(convfuzz, text), re.S)
         return
     wanted = keys(expected)
-    if wanted["dtype"] in ("i8", "e5m2"):
-        assert re.search("its type .* cannot be tested", refusal(convfuzz, text))
-        return
     result = convfuzz("import", "-", input=text)
     cases = [keys(line) for line in result.stdout.splitlines()]
     assert [case["op"] for case in cases] == wanted.pop("op").split(",")
-    for key in wanted.keys() - FUSED_KEYS:
+    for key in wanted:
         assert {case[key] for case in cases} == {wanted[key]}
     assert re.search(pattern, result.stderr)
-    assert ("only the bare convolution" in result.stderr) == bool(wanted.keys() & FUSED_KEYS)
     assert "left out" not in result.stderr
 
 
@@ -76,7 +71,7 @@ CONV = "F.conv2d(x, w)\n"
         (X + W + "a = {'stride': 2}\nF.conv2d(x, w, **{**a, 'padding': 1})", "stride=2 pad=1"),
         (
             X + W + "torch.cudnn_convolution_add_relu(x, w, z, 1, None, [2], [1], [1], 1)",
-            "stride=2 pad=1",
+            "stride=2 pad=1 residual=separate bias=1 activation=relu",
         ),
         (W + "torch.nn.grad.conv2d_input((2, 4, 9, 9), w, g, stride=2)", "op=dgrad stride=2"),
         (

@@ -226,11 +226,12 @@ static void expect_true_sizes(const struct sample *sample, const struct import_r
     for (size_t i = 0; i < report->items.count; i++) {
         char *words = memory_copy_string(report->items.items[i].words), *rest = words;
         for (char *word; (word = strsep(&rest, " "));) {
-            char key[64];
-            snprintf(key, sizeof key, "%s%s", word, strstr(word, "layout=") ? "\n" : " ");
+            const char *found = strstr(text_string(&sample->cases), word);
+            while (found && !strchr(" \n", found[strlen(word)]))
+                found = strstr(found + 1, word);
             bool assumable =
                 strstr(word, "op=") || strstr(word, "dtype=") || strstr(word, "layout=");
-            if (!strstr(text_string(&sample->cases), key) && !(assumable && report->assumed.count))
+            if (!found && !(assumable && report->assumed.count))
                 fail_msg("%s cut at %zu gave %s", sample->name, cut, report->items.items[i].words);
         }
         free(words);
@@ -273,11 +274,12 @@ static void check_wrapping(const struct sample *sample)
             text_append_bytes(&wrapped, &sample->text.data[i], 1);
         }
         /* Where spaces part the words, a break within one cannot be told from one between two.
-         * Nor can the end of MLIR's `i64:` be told from a launcher's prefix. */
+         * Nor can the end of MLIR's `i64:`, or a number in XLA's serialized graph, be told from a
+         * launcher's prefix. */
         struct import_report report = import(wrapped.data, wrapped.length, 4096);
         if (strstr(sample->name, "script") || strstr(sample->name, "one-line") ||
             strstr(sample->name, "generic") || strstr(sample->name, "inductor") ||
-            strstr(sample->name, "executor"))
+            strstr(sample->name, "executor") || strstr(sample->name, "xla-graph"))
             expect_true_sizes(sample, &report, width);
         else
             expect_cases(sample, &wrapped, 4096, "wrapping");

@@ -17,7 +17,7 @@ struct convolution {
     const struct call *call; /* its keywords hold a layer's attributes */
     const struct form *form;
     int rank;
-    bool transposed;
+    bool transposed, quantized;
     struct abstract_tensor input, weight;
     struct span culprit;
     struct use use;
@@ -186,7 +186,10 @@ static struct abstract_tensor describe_output(struct convolution *convolution)
                    : weight->culprit.at ? weight->culprit
                                         : convolution->culprit,
     };
-    bool last = tensor_is_channels_last(input) || tensor_is_channels_last(weight);
+    if (convolution->quantized) /* an input of quint8 decides, for cuDNN has no such type */
+        output.type = type_is_quantized(input->type) ? input->type : type_named(name_span("qint8"));
+    bool last =
+        convolution->quantized || tensor_is_channels_last(input) || tensor_is_channels_last(weight);
     tensor_set_layout(&output, last ? LAYOUT_NHWC : LAYOUT_NCHW);
     output.place_unknown = !last && (input->place_unknown || weight->place_unknown);
     return output;
@@ -200,7 +203,12 @@ static struct value *convolve(struct convolution *convolution, bool applied, boo
     *draft = draft_start("PyTorch script", 0, EVIDENCE_SCRIPT);
     bool unbatched = fit_dimensions(convolution);
     draft->ops = 1U << (convolution->transposed ? OP_DGRAD : convolution->form->gradient);
-    draft->fused = convolution->form->fused;
+    epilogue_describe((struct fused_arguments){.quantized = convolution->quantized,
+                                               .relu = convolution->form->relu,
+                                               .bias = argument(convolution, "bias"),
+                                               .z = argument(convolution, "z"),
+                                               .alpha = argument(convolution, "alpha")},
+                      &draft->chain);
     draft->groups = numbers_argument(convolution, "groups", 1, 1).value[0];
     draft->stride = numbers_argument(convolution, "stride", convolution->rank, 1);
     draft->dilation = numbers_argument(convolution, "dilation", convolution->rank, 1);
@@ -247,10 +255,17 @@ static struct abstract_tensor operand(struct convolution *convolution, const cha
     return tensor;
 }
 
-struct value *convolution_call(struct python *python, struct span name, const struct call *call)
+struct value *convolution_call(struct python *python, const struct value *callee,
+                               const struct call *call)
 {
-    struct convolution convolution = {.python = python, .call = call, .use.mark = call->text.at};
-    const struct form *form = form_find(name, false, call, &convolution.rank);
+    const struct call *unpacked = quantized_unpack(python, callee, call);
+    struct convolution convolution = {.python = python,
+                                      .call = unpacked ? unpacked : call,
+                                      .quantized = callee->quantized,
+                                      .use.mark = call->text.at};
+    /* A quantised call has further keywords, for its output's scale. */
+    const struct form *form =
+        form_find(callee->text, false, callee->quantized ? NULL : call, &convolution.rank);
     convolution.form = form;
     if (!form || !argument(&convolution, form->gradient ? "grad_output" : "weight"))
         return NULL;
@@ -319,6 +334,10 @@ struct value *convolution_create(struct python *python, const struct value *call
     struct abstract_tensor weight = make_weight(&convolution, call);
     weight.type = callee->quantized ? type_named(name_span("qint8")) : weight.type;
     member_set(python, layer, name_span("weight"), value_tensor(python, &weight));
+    layer->quantized = callee->quantized;
+    struct value *bias = argument(&convolution, "bias");
+    if (layer->quantized)
+        member_set(python, layer, name_span("bias"), bias ? bias : value_integer(python, 1));
     layer->owner = value_new(python, KIND_UNKNOWN, call->text);
     ARRAY_PUSH(&python->definitions, layer);
     return layer;
@@ -331,6 +350,7 @@ struct value *convolution_apply(struct python *python, struct value *layer, cons
     struct convolution convolution = {
         .python = python,
         .call = &attributed,
+        .quantized = layer->quantized,
         .input = tensor_of(input),
         .weight = tensor_of(member_find(python, layer, name_span("weight"))),
         .use.mark = layer->owner->text.at,

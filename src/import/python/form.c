@@ -8,6 +8,7 @@
 
 static const struct form forms[] = {
     {"Conv", "in_channels " PLAIN_LAYER, .layer = true, .ranked = true},
+    {"ConvReLU", "in_channels " PLAIN_LAYER, .layer = true, .ranked = true, .relu = true},
     {"LazyConv", PLAIN_LAYER, .layer = true, .ranked = true},
     {"ConvTranspose", "in_channels " TRANSPOSED_LAYER, .layer = true, .ranked = true,
      .transposed = true},
@@ -26,9 +27,11 @@ static const struct form forms[] = {
      "input weight padding output_padding stride dilation groups benchmark deterministic "
      "allow_tf32",
      .transposed = true},
-    {"cudnn_convolution_relu", "input weight bias stride padding dilation groups", .fused = true},
+    {"cudnn_convolution_relu", "input weight bias stride padding dilation groups", .relu = true},
     {"cudnn_convolution_add_relu", "input weight z alpha bias stride padding dilation groups",
-     .fused = true},
+     .relu = true},
+    {"conv1d_relu conv2d_relu conv3d_relu", "input weight bias stride padding dilation groups",
+     .relu = true},
     {"_convolution_mode", "input weight bias stride padding dilation groups", .ranked = false},
     {"conv1d_input conv2d_input conv3d_input",
      "input_size weight grad_output stride padding dilation groups", .gradient = OP_DGRAD},

@@ -240,7 +240,8 @@ struct value *torch_call(struct python *python, struct value *callee, const stru
         return result;
     if ((result = builtin_call(python, name, call)) ||
         (result = convolution_create(python, callee, call)) ||
-        (result = convolution_call(python, name, call)))
+        (result = quantized_pack(python, callee, call)) ||
+        (result = convolution_call(python, callee, call)))
         return result;
     if (name_among(name, "is_available is_bf16_supported"))
         return value_integer(python, 1);
@@ -254,7 +255,13 @@ struct value *torch_call(struct python *python, struct value *callee, const stru
         return call_as_method(python, name, call);
     if (first && name_among(name, "quantize_per_tensor quantize_per_channel")) {
         struct abstract_tensor quantized = tensor_of(first);
-        quantized.type = type_named(name_span("qint8"));
+        const struct value *type =
+            call_argument(python, call,
+                          span_has(name, "channel") ? "input scales zero_points axis dtype"
+                                                    : "input scale zero_point dtype",
+                          "dtype");
+        quantized.type =
+            type_named(name_span(type && span_equals(type->text, "quint8") ? "quint8" : "qint8"));
         return value_tensor(python, &quantized);
     }
     if (first && span_equals(name, "trace") && call->count == 2) {

@@ -22,18 +22,6 @@ bool token_is(const struct token *token, const char *text)
            span_equals(token->text, text);
 }
 
-bool name_among(struct span name, const char *words)
-{
-    size_t length = span_length(name);
-    for (const char *word = words; length && *word;) {
-        size_t word_length = strcspn(word, " ");
-        if (word_length == length && memcmp(word, name.at, length) == 0)
-            return true;
-        word += word_length + (word[word_length] == ' ');
-    }
-    return false;
-}
-
 static bool starts_with(struct span span, const char *start)
 {
     return span_equals(span_limit(span, strlen(start)), start);

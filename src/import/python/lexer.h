@@ -38,6 +38,3 @@ struct tokens tokens_read(struct span text, enum comments comments);
 
 /* Whether it is that name or symbol. */
 bool token_is(const struct token *token, const char *text);
-
-/* Whether the name is one of `words`, which are parted by spaces. */
-bool name_among(struct span name, const char *words);

@@ -3,6 +3,7 @@ sources += files(
   'compound.c',
   'convolution.c',
   'creation.c',
+  'epilogue.c',
   'expression.c',
   'form.c',
   'layer.c',

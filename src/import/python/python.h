@@ -77,7 +77,7 @@ struct value {
     struct value *self;                /* of a function that is bound */
     struct value *autocast;            /* that decorates a function */
     bool is_lambda;
-    bool quantized; /* a name from one of PyTorch's `quantized` modules */
+    bool quantized; /* a name from one of PyTorch's `quantized` modules, or a layer of one */
     bool used;      /* a function, a class or a layer has been called */
     bool busy;      /* guards against cycles */
 };
@@ -98,6 +98,7 @@ struct use {
     unsigned assumptions; /* a bit for each enum assumption */
     bool backward;        /* the call computes both gradients */
     bool one_gradient;    /* the call computes the gradient that is the draft's op */
+    bool is_reference;    /* a fused call computes the same, and is the one in question */
     bool vague;           /* nothing at all is known of its tensors */
 };
 
@@ -113,6 +114,7 @@ enum assumption {
     ASSUMED_ALL_PASSES,
     ASSUMED_COMMENTS_END,
     ASSUMED_PRINTED_SIZES,
+    ASSUMED_PLAIN_REFERENCE,
     ASSUMPTION_COUNT,
 };
 
@@ -170,7 +172,6 @@ struct value *value_blame(struct python *python, struct value *a, struct value *
 struct value *value_merge(struct python *python, struct value *a, struct value *b);
 int value_truth(const struct value *value);                    /* 1, 0, or -1 for unknown */
 int value_equal(const struct value *a, const struct value *b); /* 1, 0, or -1 for unknown */
-struct span name_span(const char *name);
 struct value *member_find(struct python *python, const struct value *holder,
                           struct span name); /* or NULL */
 void member_set(struct python *python, struct value *holder, struct span name, struct value *value);
@@ -258,15 +259,32 @@ struct value *module_method(struct python *python, struct value *module, struct 
 /* convolution.c. The first two return NULL if the name is not a convolution's. */
 struct value *convolution_create(struct python *python, const struct value *callee,
                                  const struct call *call);
-struct value *convolution_call(struct python *python, struct span name, const struct call *call);
+struct value *convolution_call(struct python *python, const struct value *callee,
+                               const struct call *call);
 struct value *convolution_apply(struct python *python, struct value *layer,
                                 const struct call *call);
+
+/* epilogue.c */
+/* The steps of a fused or quantised call. The last three may be NULL. */
+struct fused_arguments {
+    bool quantized, relu;
+    const struct value *bias, *z, *alpha;
+};
+void epilogue_describe(struct fused_arguments arguments, struct chain *chain);
+bool type_is_quantized(struct element_type type);
+/* `torch.ops.quantized` packs a convolution's arguments first. These give the pack, and the call
+ * that passes what is in it, or NULL. */
+struct value *quantized_pack(struct python *python, const struct value *callee,
+                             const struct call *call);
+const struct call *quantized_unpack(struct python *python, const struct value *callee,
+                                    const struct call *call);
 
 /* form.c */
 struct form {
     const char *names; /* without a final `2d` */
     const char *signature;
-    bool layer, ranked, transposed, backward, fused;
+    bool layer, ranked, transposed, backward;
+    bool relu;        /* one follows, in the same call of cuDNN */
     enum op gradient; /* the one that it computes, if it is not OP_FWD */
 };
 /* NULL if there is none. `call` may be NULL. Sets `rank` as name_rank gives it. */

@@ -51,11 +51,6 @@ void *python_allocate(struct python *python, size_t size)
     return memory;
 }
 
-struct span name_span(const char *name)
-{
-    return (struct span){name, name + strlen(name)};
-}
-
 struct value *value_new(struct python *python, enum kind kind, struct span text)
 {
     struct value *value = python_allocate(python, sizeof *value);

@@ -146,6 +146,12 @@ void xla_add_call(struct collector *collector, const struct xla_convolution *con
     bool all_shaped = true;
     for (int i = 0; i < XLA_SHAPES; i++)
         all_shaped &= convolution->shapes[i].size.count > 0;
+    if (strchr(convolution->labels.of[TENSOR_X], '?')) { /* the dimension of a vector's lanes */
+        struct draft vectorised = *draft;
+        vectorised.vectorised = true;
+        collector_add(collector, &vectorised, NULL);
+        return;
+    }
     struct xla_convolution whole = *convolution;
     bool labelled = *whole.labels.of[0], abridged = !labelled || draft->ops == OPS_ALL;
     unsigned ops = draft->ops;

@@ -6,10 +6,10 @@
 #include "import/format.h"
 
 #include "import/xla/convolution.h"
+#include "import/xla/fused_call.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { CALL_MAX = 16 * 1024, LEAD_MAX = 512 };
@@ -27,13 +27,13 @@ struct instruction {
 static const struct xla_target {
     const char *target, *name;
     enum op op;
-    bool fused;
+    enum xla_fusion fusion;
 } targets[] = {
-    {"$convBackwardInput", "cudnn-conv-bw-input", OP_DGRAD, false},
-    {"$convBackwardFilter", "cudnn-conv-bw-filter", OP_WGRAD, false},
-    {"$convBiasActivationForward", "cudnn-conv-bias-activation", OP_FWD, true},
-    {"$convForwardGraph", "cudnn-conv-graph", OP_FWD, true},
-    {"$convForward", "cudnn-conv.", OP_FWD, false},
+    {"$convBackwardInput", "cudnn-conv-bw-input", OP_DGRAD, XLA_BARE},
+    {"$convBackwardFilter", "cudnn-conv-bw-filter", OP_WGRAD, XLA_BARE},
+    {"$convBiasActivationForward", "cudnn-conv-bias-activation", OP_FWD, XLA_BIAS_ACTIVATION},
+    {"$convForwardGraph", "cudnn-conv-graph", OP_FWD, XLA_GRAPH},
+    {"$convForward", "cudnn-conv.", OP_FWD, XLA_BARE},
 };
 
 /* `f32[7,8,30,20]{3,2,1,0}`. */
@@ -172,16 +172,6 @@ static void read_convolution(const struct text_window *window,
     draft_set_label(draft, span_after(instruction->line, "op_name=\""));
 }
 
-/* What follows `"name":`, without the quote that JSON puts around a 64-bit number. */
-static struct span config_field(struct span config, const char *quoted_name)
-{
-    struct span value = span_after(config, quoted_name);
-    if (!span_take(&value, ":"))
-        return (struct span){0};
-    span_take(&value, "\"");
-    return value;
-}
-
 static void read_plan(struct span lead, struct span call, struct draft *draft)
 {
     struct span tried = {0};
@@ -191,8 +181,8 @@ static void read_plan(struct span lead, struct span call, struct draft *draft)
     struct span differing = span_after(span_before(call, "}vseng"), "foreng");
     if (differing.at && span_has(call, "}vseng"))
         tried = differing;
-    struct span chosen = config_field(call, "\"algo_id\"");
-    struct span knobs = config_field(call, "\"tuning_knobs\"");
+    struct span chosen = xla_config_field(call, "\"algo_id\"");
+    struct span knobs = xla_config_field(call, "\"tuning_knobs\"");
     int64_t number;
     if (span_take_integer(&tried, &number) && span_take(&tried, "{") && !span_has(tried, call_mark))
         draft_read_engine(draft, number, tried);
@@ -202,15 +192,6 @@ static void read_plan(struct span lead, struct span call, struct draft *draft)
         draft_read_engine(draft, number, knobs);
     else
         snprintf(draft->plan, sizeof draft->plan, "algo%" PRId64, number);
-}
-
-static void read_scale(struct span call, struct draft *draft)
-{
-    struct span scale = config_field(call, "\"conv_result_scale\"");
-    char *end;
-    double alpha = strtod(scale.at ? scale.at : "", &end);
-    if (alpha != 0 && (*end == ',' || *end == '}'))
-        draft->alpha = alpha;
 }
 
 static const struct xla_target *find_target(struct span lead, struct span call, bool *whole)
@@ -248,7 +229,6 @@ static void read_call(struct text_window *window, const struct instruction *inst
         return;
     }
     draft.ops = target ? 1U << target->op : OPS_ALL;
-    draft.fused = target && target->fused;
     struct xla_convolution convolution = {.feature_groups = whole ? 1 : UNKNOWN};
     struct span groups = span_after(call, "feature_group_count=");
     int64_t count;
@@ -257,7 +237,7 @@ static void read_call(struct text_window *window, const struct instruction *inst
     read_result(instruction->lead, &convolution.shapes[2]);
     read_convolution(window, instruction, &convolution, &draft);
     read_plan(instruction->lead, call, &draft);
-    read_scale(call, &draft);
+    xla_read_fusion(call, target ? target->fusion : XLA_BARE, convolution.shapes[2].type, &draft);
     xla_add_call(&window->collector, &convolution, &draft);
 }
 

@@ -4,9 +4,12 @@
  *     filter: {output_feature_map_count: 72 input_feature_map_count: 40 layout: ... shape: 3 3 }
  *     {zero_padding: 1 1  pad_alignment: default filter_strides: 1 1  dilation_rates: 1 1 }
  *
- * They name neither the pass nor the type. */
+ * They name neither the pass nor the type. A fused call has a descriptor for its bias too. */
 #include "import/format.h"
 
+#include "import/xla/fused_call.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 enum { REACH = 1024 }; /* from the filter to the other descriptors */
@@ -29,7 +32,8 @@ static struct span append_field(struct span body, const char *key, struct number
     return rest;
 }
 
-/* The last tensor before the filter that is not called the output, or else the first after it. */
+/* The last tensor before the filter that is not called the output, the bias or the side input, or
+ * else the first after it. */
 static struct span find_input(struct span before, struct span after)
 {
     struct span input = {0};
@@ -39,7 +43,7 @@ static struct span find_input(struct span before, struct span after)
             struct span name = span_before(rest, tensor_mark);
             name.at = name.end - MIN(span_length(name), 24);
             rest = span_after(rest, tensor_mark);
-            if (!span_has(name, "utput"))
+            if (!span_has(name, "utput") && !span_has(name, "bias") && !span_has(name, "side"))
                 input = (struct span){rest.at - strlen(tensor_mark) + 1, rest.end};
         }
     }
@@ -52,6 +56,42 @@ static enum layout read_layout(struct span body)
         return LAYOUT_NHWC;
     return span_has(body, "BatchDepthYX") || span_has(body, "OutputInputYX") ? LAYOUT_NCHW
                                                                              : LAYOUT_COUNT;
+}
+
+static bool has_bias(struct span text)
+{
+    for (; span_has(text, tensor_mark); text = span_after(text, tensor_mark)) {
+        struct span name = span_before(text, tensor_mark);
+        name.at = name.end - MIN(span_length(name), 24);
+        if (span_has(name, "bias"))
+            return true;
+    }
+    return false;
+}
+
+/* What follows `name:` or `name =`. */
+static struct span setting(struct span text, const char *name)
+{
+    struct span value = span_after(text, name);
+    return span_take(&value, ":") || span_take(&value, "=") ? value : (struct span){0};
+}
+
+static double real_setting(struct span text, const char *name, double usual)
+{
+    struct span value = setting(text, name);
+    char *end;
+    double read = strtod(value.at ? value.at : "", &end);
+    return value.at && end != value.at ? read : usual;
+}
+
+static void read_epilogue(struct span text, struct draft *draft)
+{
+    struct span mode = setting(text, "activation_mode"), name = span_take_word(&mode, "");
+    draft->alpha = real_setting(text, "conv_input_scale", 1);
+    draft->chain.cut_off = !span_length(name);
+    xla_chain_bias_activation(draft, real_setting(text, "side_input_scale", 0),
+                              step_activate(span_length(name) ? name : name_span("none"),
+                                            real_setting(text, "leakyrelu_alpha", 0)));
 }
 
 static void read_descriptors(struct text_window *window, const char *mark)
@@ -79,9 +119,10 @@ static void read_descriptors(struct text_window *window, const char *mark)
     if (!span_length(span_take_word(&after_strides, ""))) /* versions that had no dilation */
         draft.dilation = numbers_repeat(draft.stride.count, 1);
     draft.layout = read_layout(input.at ? input : filter);
-    /* Channels come in vectors of 4 or 32 for 8-bit integers alone. */
-    bool vectors = span_has(input, "DepthYX4") || span_has(input, "DepthYX32");
-    string_copy(draft.tensors[TENSOR_X].type, TYPE_NAME_MAX, vectors ? "int8" : "f32");
+    draft.vectorised = span_has(input, "DepthYX4") || span_has(input, "DepthYX32");
+    string_copy(draft.tensors[TENSOR_X].type, TYPE_NAME_MAX, "f32");
+    if (has_bias(after) || has_bias(before))
+        read_epilogue((struct span){before.at, after.end}, &draft);
     collector_add(&window->collector, &draft, "dtype=f32: the descriptors name no type");
 }
 

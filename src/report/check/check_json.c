@@ -32,11 +32,21 @@ static json_t *describe_cases(const observation_list *seen)
     return cases;
 }
 
+static json_t *describe_untested(const phrase_list *untested)
+{
+    json_t *phrases = json_array();
+    for (size_t i = 0; i < untested->count; i++)
+        json_array_append_new(phrases, json_text(untested->items[i]));
+    return phrases;
+}
+
 void check_json_print(const struct conclusion *conclusion, const char *summary, FILE *stream)
 {
     const struct json_member members[] = {
         {"verdict", json_string(verdict_name(conclusion->seen))},
         {"complete", json_boolean(conclusion->complete)},
+        {"partial", json_boolean(conclusion->untested.count > 0)},
+        {"untested", describe_untested(&conclusion->untested)},
         {"confirmation", json_string(confirmation_name(conclusion->confirmation))},
         {"environment", environment_json(&conclusion->environment)},
         {"injected", json_boolean(conclusion->injected)},

@@ -56,10 +56,17 @@ static void describe_report(const struct conclusion *conclusion, struct text *te
                     : report->cudnn[0] ? "GPU"
                                        : "GPU or cuDNN version");
     text_append(text, "\n");
-    for (size_t i = 0; i < report->dropped.count; i++)
-        text_printf(text, "Dropped:  %s\n", report->dropped.items[i]);
-    for (size_t i = 0; i < report->rejected.count; i++)
-        text_printf(text, "Left out: %s\n", report->rejected.items[i]);
+}
+
+static void describe_untested(const phrase_list *untested, struct text *text)
+{
+    if (untested->count)
+        text_append(text, "Not tested:\n");
+    for (size_t i = 0; i < untested->count; i++) {
+        text_append(text, "- ");
+        terminal_append_safe(text, untested->items[i]);
+        text_append(text, "\n");
+    }
 }
 
 static void describe_confirmation(const struct conclusion *conclusion, struct text *text)
@@ -228,19 +235,23 @@ void conclusion_describe(const struct conclusion *conclusion, struct text *text)
         describe_report(conclusion, text);
     text_append(text, "Tested:   ");
     environment_describe(&conclusion->environment, text);
-    text_append(text, conclusion->complete ? "\n\nVerdict: " : "\n\nVerdict, so far as it got: ");
+    text_printf(
+        text, "\n\nVerdict%s%s: ", conclusion->untested.count ? ", on less than was reported" : "",
+        conclusion->complete ? "" : ", so far as it got");
     if (failures > 0)
         describe_failure(conclusion, failures, judged, text);
     else if (judged == 0)
         text_append(text, "none, since no plan could be judged.\n");
     else
         text_printf(text, "%sall %zu trials pass.\n",
-                    names_error(conclusion->report)
-                        ? "the reported error does not reproduce as it is: "
-                        : "",
+                    !names_error(conclusion->report) ? ""
+                    : conclusion->untested.count
+                        ? "the reported error does not reproduce on that part: "
+                        : "the reported error does not reproduce as it is: ",
                     judged);
     if (failures == 0 && judged > 0 && conclusion->environment.target == TARGET_HOST)
         text_append(text, "They ran on the CPU, so this says nothing of cuDNN.\n");
+    describe_untested(&conclusion->untested, text);
     if (left_out > 0)
         text_printf(text,
                     left_out == 1

@@ -41,6 +41,7 @@ struct conclusion {
     struct environment environment;
     const struct import_report *report; /* NULL unless the cases came from one */
     const char *reported_plan;          /* NULL, or the plan or family that it names */
+    phrase_list untested;               /* what was reported, and is in no case */
     const observation_list *seen;       /* in the order of observation_compare */
     enum confirmation confirmation;     /* of the first, if it is a failure */
     struct memory_diagnosis memory;

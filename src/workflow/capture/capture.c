@@ -104,6 +104,10 @@ static size_t format_corpus(struct import_report *report, int status, struct tex
     text_printf(corpus, "# The convolutions of a program that exited with status %d%s%s%s%s.\n",
                 status, *report->gpu ? ", on " : "", report->gpu,
                 *report->cudnn ? ", with cuDNN " : "", report->cudnn);
+    for (size_t i = 0; i < report->dropped.count; i++)
+        text_printf(corpus, IMPORT_UNTESTED_MARK "%s\n", report->dropped.items[i]);
+    for (size_t i = 0; i < report->rejected.count; i++)
+        text_printf(corpus, IMPORT_UNTESTED_MARK "the log's %s\n", report->rejected.items[i]);
     text_append(corpus, "@tier captured timed=yes real=yes\n");
     if (status != 0 && report->items.count)
         qsort(report->items.items, report->items.count, sizeof *report->items.items,

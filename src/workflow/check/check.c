@@ -153,6 +153,7 @@ static int judge(struct runner *runner, const struct check_options *options,
     struct conclusion conclusion = {
         .environment = *run_context_environment(&runner->run_context, DEVICE_ANY),
         .seen = &seen,
+        .untested = options->untested,
         .injected = options->run.injections.count > 0,
         .several_devices = pool_device_count(runner->run_context.pool) > 1};
     survey_everything(runner, options, cases, &seen);

@@ -17,6 +17,7 @@ struct check_options {
     bool json;
     enum memory_test memory_test;
     struct label_source labels;
+    phrase_list untested; /* what was reported, and is in no case */
 };
 
 /* Prints to standard output, and returns the exit status. */

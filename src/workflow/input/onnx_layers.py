@@ -242,6 +242,16 @@ def pads_of(given: dict[str, Any], x: list[int], w: list[int], transposed: bool)
     return less + more if mode == b"SAME_UPPER" else more + less
 
 
+def describe_fusion(node: Any) -> dict[str, Any]:
+    given = {attribute.name: attribute for attribute in node.attribute}
+    slopes = given["activation_params"].floats if "activation_params" in given else []
+    return {
+        "z": node.doc_string == "FusedConv with Z",
+        "activation": given["activation"].s.decode() if "activation" in given else "none",
+        "slope": float(f"{slopes[0]:g}") if slopes and math.isfinite(slopes[0]) else 0,
+    }
+
+
 def describe(node: Any, dtype: int, x: list[Any], w: list[int]) -> dict[str, Any]:
     rank, transposed = len(w) - 2, node.op_type == "ConvTranspose"
     given = {"strides": [1] * rank, "dilations": [1] * rank, "output_padding": [0] * rank}
@@ -258,7 +268,7 @@ def describe(node: Any, dtype: int, x: list[Any], w: list[int]) -> dict[str, Any
         "dilation": given["dilations"],
         "output_padding": given["output_padding"],
         "groups": given.get("group", 1),
-        "fused": node.doc_string == "FusedConv",
+        "fused": describe_fusion(node) if node.doc_string.startswith("FusedConv") else None,
     }
 
 
@@ -285,7 +295,7 @@ class Layers:
         name = printable(node.name or node.output[0]).strip()
         if node.op_type not in ("Conv", "ConvTranspose") or node.domain not in ("", "ai.onnx"):
             quantised = node.op_type.startswith("QLinear") or "Integer" in node.op_type
-            why = "is quantised, and cannot be tested" if quantised else "is not understood"
+            why = "is quantised, and never reaches cuDNN" if quantised else "is not understood"
             self.left_out.setdefault(f"{printable(node.op_type)} {why}", []).append(name)
             return
         (x_type, x), (w_type, w) = (tensors.get(name, (0, [""])) for name in node.input[:2])
@@ -312,7 +322,8 @@ def unfuse(graph: Any) -> None:
     """Shape inference does not know ONNX Runtime's FusedConv, which is a Conv and more."""
     for node in graph.node:
         if node.op_type == "FusedConv":
-            node.op_type, node.domain, node.doc_string = "Conv", "", "FusedConv"
+            node.op_type, node.domain = "Conv", ""
+            node.doc_string = "FusedConv with Z" if any(node.input[3:]) else "FusedConv"
             del node.input[3:]
 
 

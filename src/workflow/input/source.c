@@ -11,6 +11,7 @@ enum {
     CHUNK_BYTES = 1 << 20,
     CORPUS_BYTES_MAX = 64 << 20, /* a report may be of any size */
     NETWORK_LINES_MAX = 30000,
+    PHRASE_BYTES_MAX = 400,
     LAYER_CASES_MAX = 256, /* its passes, batch sizes, dtypes and layouts */
 };
 
@@ -163,6 +164,17 @@ static void name_networks(struct preset *preset, size_t first_tier, const char *
     }
 }
 
+static void read_uncaptured(struct inputs *inputs, const char *text)
+{
+    while ((text = strstr(text, IMPORT_UNTESTED_MARK))) {
+        struct text phrase = {0};
+        text += strlen(IMPORT_UNTESTED_MARK);
+        text_append_bytes(&phrase, text, MIN(strcspn(text, "\r\n"), PHRASE_BYTES_MAX));
+        ARRAY_PUSH(&inputs->uncaptured, phrase.data);
+        text += phrase.length;
+    }
+}
+
 /* With `mode` CASE_FILE_IN_REPORT, a file may have no case. */
 static bool add_cases(struct inputs *inputs, const char *name, const struct text *bytes,
                       enum case_file_mode mode, const char *words, struct error *error)
@@ -182,6 +194,8 @@ static bool add_cases(struct inputs *inputs, const char *name, const struct text
         thousands_note_lines(name, lines);
     for (size_t i = 0; ok && i < cases.left_out.count; i++)
         ARRAY_PUSH(&inputs->left_out, memory_copy_string(cases.left_out.items[i]));
+    if (ok)
+        read_uncaptured(inputs, text_string(bytes));
     case_file_free(&cases);
     return ok;
 }

@@ -6,16 +6,14 @@
 #include "import/format.h"
 
 #include "base/hash.h"
+#include "import/log/epilogue.h"
+#include "import/log/field.h"
 #include "spec/plan_name.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { RECORD_MAX = 100 * 1024 };
 
 static const char record_mark[] = "uDNN (v";
+
 static const char format_name[] = "cuDNN log";
 
 static const struct legacy_call {
@@ -92,78 +90,19 @@ struct record {
     struct log_thread *thread;
 };
 
-/* What follows `name:`, where the name is not the end of a longer one. */
-static struct span after_name(struct span span, const char *name, const char *suffix)
-{
-    char key[48];
-    size_t length = (size_t)snprintf(key, sizeof key, "%s%s:", name, suffix);
-    const char *start = span.at;
-    while ((span = span_after(span, key)).at)
-        if (span.at - length == start || !strchr("dD", *(span.at - length - 1)))
-            break;
-    return span;
-}
-
-/* The value of a field, if its closing semicolon shows that it is whole. */
-static struct span field(struct span section, const char *name)
-{
-    struct span rest = span_after(span_limit(after_name(section, name, ""), 200), "val=");
-    return span_has(rest, ";") ? span_before(rest, ";") : (struct span){0};
-}
-
-static void read_numbers(struct span section, const char *name, struct numbers *numbers)
-{
-    struct span value = field(section, name);
-    span_take_numbers(&value, "[", ",", "]", numbers);
-}
-
-static bool read_integer(struct span section, const char *name, int64_t *integer)
-{
-    struct span value = field(section, name);
-    return span_take_integer(&value, integer);
-}
-
-static void read_real(struct span section, const char *name, double *real)
-{
-    struct span value = field(section, name);
-    char *end;
-    double read = value.at ? strtod(value.at, &end) : 0;
-    if (value.at && end == value.end)
-        *real = read;
-}
-
-static void read_type(struct span section, const char *name, char type[TYPE_NAME_MAX])
-{
-    struct span value = field(section, name);
-    draft_set_type(type, span_take_word(&value, ""));
-}
-
-static struct span descriptor(struct span body, const char *name)
-{
-    return span_before(after_name(body, name, "Desc"), "Desc:");
-}
-
-static void read_tensor(struct span section, struct draft_tensor *tensor)
-{
-    read_type(section, "type", tensor->type);
-    read_type(section, "dataType", tensor->type);
-    read_numbers(section, "dimA", &tensor->size);
-    read_numbers(section, "strideA", &tensor->stride);
-}
-
 /* Here `strideA` is the filter's strides and `dataType` the compute type. */
 static void read_convolution(struct span section, struct draft *draft)
 {
-    read_type(section, "dataType", draft->compute);
-    read_type(section, "computeType", draft->compute);
-    read_numbers(section, "padA", &draft->pad_before);
+    log_read_type(section, "dataType", draft->compute);
+    log_read_type(section, "computeType", draft->compute);
+    log_read_numbers(section, "padA", &draft->pad_before);
     draft->pad_after = draft->pad_before;
-    read_numbers(section, "lowerPadA", &draft->pad_before);
-    read_numbers(section, "upperPadA", &draft->pad_after);
-    read_numbers(section, "strideA", &draft->stride);
-    read_numbers(section, "dilationA", &draft->dilation);
-    read_integer(section, "groupCount", &draft->groups);
-    if (span_has(field(section, "mode"), "CUDNN_CONVOLUTION"))
+    log_read_numbers(section, "lowerPadA", &draft->pad_before);
+    log_read_numbers(section, "upperPadA", &draft->pad_after);
+    log_read_numbers(section, "strideA", &draft->stride);
+    log_read_numbers(section, "dilationA", &draft->dilation);
+    log_read_integer(section, "groupCount", &draft->groups);
+    if (span_has(log_field(section, "mode"), "CUDNN_CONVOLUTION"))
         draft->mode = MODE_CONV;
 }
 
@@ -175,20 +114,13 @@ static struct draft read_pass(const struct record *record, struct span body, enu
     draft.ops = 1U << op;
     string_copy(draft.why, sizeof draft.why, "the record is cut off or damaged");
     for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
-        read_tensor(descriptor(body, passes[op].tensors[tensor]), &draft.tensors[tensor]);
-    read_convolution(descriptor(body, "conv"), &draft);
-    read_real(body, "alpha", &draft.alpha);
-    read_real(body, "beta", &draft.beta);
+        log_read_tensor(log_descriptor(body, passes[op].tensors[tensor]), &draft.tensors[tensor]);
+    int64_t lanes;
+    draft.vectorised = log_read_integer(body, "vectCount", &lanes) && lanes > 1;
+    read_convolution(log_descriptor(body, "conv"), &draft);
+    log_read_real(body, "alpha", &draft.alpha);
+    log_read_real(body, "beta", &draft.beta);
     return draft;
-}
-
-static void read_pointer(struct span field_start, struct draft *draft)
-{
-    struct span rest = span_after(span_limit(field_start, 80), "addr=");
-    uint64_t address;
-    int digits;
-    if (span_take_hexadecimal(&rest, &address, &digits) && span_take(&rest, ";"))
-        draft_see_pointer(draft, address);
 }
 
 static void add(const struct record *record, const struct draft *draft)
@@ -200,16 +132,18 @@ static void add(const struct record *record, const struct draft *draft)
 static void read_legacy(const struct record *record, const struct legacy_call *call)
 {
     struct draft draft = read_pass(record, record->body, call->op, EVIDENCE_EXECUTED);
-    draft.fused = call->fused;
+    if (call->fused)
+        log_read_legacy_epilogue(record->body, &draft);
     struct span format =
-        field(descriptor(record->body, passes[call->op].tensors[TENSOR_W]), "format");
+        log_field(log_descriptor(record->body, passes[call->op].tensors[TENSOR_W]), "format");
     if (format.at)
         draft.layout = span_has(format, "NHWC") ? LAYOUT_NHWC : LAYOUT_NCHW;
     for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
-        read_pointer(after_name(record->body, passes[call->op].tensors[tensor], "Data"), &draft);
+        draft_see_pointer(&draft, log_address(log_after_name(
+                                      record->body, passes[call->op].tensors[tensor], "Data")));
 
-    struct span number = span_after(field(record->body, "algo"), "(");
-    struct span math = field(record->body, "mathType");
+    struct span number = span_after(log_field(record->body, "algo"), "(");
+    struct span math = log_field(record->body, "mathType");
     int64_t algorithm;
     if (span_take_integer(&number, &algorithm))
         legacy_name_format(algorithm,
@@ -225,7 +159,7 @@ static void read_engine(struct span body, struct draft *draft)
 {
     int64_t engine;
     int64_t knobs[KNOB_TYPES];
-    if (!read_integer(body, "engine_id", &engine))
+    if (!log_read_integer(body, "engine_id", &engine))
         return;
     for (int i = 0; i < KNOB_TYPES; i++)
         knobs[i] = UNKNOWN;
@@ -241,34 +175,37 @@ static void read_engine(struct span body, struct draft *draft)
 
 /* Frameworks declare at most 16 or 32 bytes however well aligned their pointers are, so only a
  * smaller declaration says anything. */
-static void read_alignment(struct span operation, struct span body, enum op op, struct draft *draft)
+static void read_alignment(struct span operation, const char *name, struct span pack,
+                           struct draft *draft)
 {
-    for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++) {
-        struct span section = descriptor(operation, passes[op].tensors[tensor]);
-        int64_t number;
-        if (read_integer(section, "alignmentInBytes", &number) && number > 0 && number < 16)
-            draft_see_pointer(draft, (uint64_t)number);
-        char name[32];
-        if (read_integer(section, "uid", &number)) {
-            snprintf(name, sizeof name, "Uid=%" PRId64, number);
-            read_pointer(after_name(body, name, ""), draft);
-        }
-    }
+    struct graph_tensor port = log_read_port(operation, name, pack);
+    int64_t declared;
+    if (!port.is_virtual &&
+        log_read_integer(log_descriptor(operation, name), "alignmentInBytes", &declared) &&
+        declared > 0 && declared < 16)
+        draft_see_pointer(draft, (uint64_t)declared);
+    draft_see_pointer(draft, port.address);
 }
 
 static void read_graph(const struct record *record, enum draft_evidence evidence)
 {
-    static const char operation_mark[] = "type=CUDNN_BACKEND_OPERATION_";
-    struct span first = span_after(record->body, operation_mark);
+    struct span graph = span_before(record->body, "engine_id:");
+    struct graph_text text = {
+        .operations = span_after(graph, LOG_OPERATION_MARK),
+        .pack = {graph.end, record->body.end},
+        .whole = graph.end != record->body.end || span_has(graph, "Time:"),
+    };
     *record->thread = (struct log_thread){.id = record->thread->id, .item = ITEM_NONE};
-    for (struct span rest = first; rest.at; rest = span_after(rest, operation_mark)) {
+    for (struct span rest = text.operations; rest.at; rest = span_after(rest, LOG_OPERATION_MARK)) {
         for (enum op op = 0; op < OP_COUNT; op++) {
             if (!span_take(&rest, passes[op].operation))
                 continue;
-            struct span operation = span_before(rest, operation_mark);
+            struct span operation = span_before(rest, LOG_OPERATION_MARK);
             struct draft draft = read_pass(record, operation, op, evidence);
-            draft.fused = span_has(first, operation_mark);
-            read_alignment(operation, record->body, op, &draft);
+            for (enum tensor tensor = 0; tensor < TENSOR_COUNT; tensor++)
+                read_alignment(operation, passes[op].tensors[tensor], text.pack, &draft);
+            enum tensor output = case_output(&(struct conv_case){.op = op});
+            log_read_epilogue(&text, operation, passes[op].tensors[output], &draft);
             read_engine(record->body, &draft);
             add(record, &draft);
         }
@@ -313,7 +250,7 @@ static void read_call(const struct record *record)
     if (span_has(head, "Traceback contains")) {
         read_failure(record, span_after(body, "Error:"), legacy);
     } else if (span_has(head, "type=cudnnStatus_t")) {
-        read_failure(record, field(body, "status"), legacy);
+        read_failure(record, log_field(body, "status"), legacy);
     } else if (legacy && span_has(body, "Desc:")) {
         read_legacy(record, legacy);
     } else if (span_equals(record->function, "cudnnBackendExecute")) {
@@ -358,7 +295,7 @@ static void read_record(struct text_window *window, const char *mark)
     if (!*report->cudnn)
         facts_set_cudnn(report, version);
     if (!*report->gpu)
-        span_copy(span_before(span_after(field(record.body, "deviceName"), "\""), "\""),
+        span_copy(span_before(span_after(log_field(record.body, "deviceName"), "\""), "\""),
                   report->gpu, sizeof report->gpu);
     /* Squeezed, its fields are whole even where a terminal wrapped them. */
     struct text squeezed = {0};

@@ -1,0 +1,4 @@
+sources += files(
+  'chain.c',
+  'graph.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'epilogue.c',
+  'field.c',
+  'record.c',
+)
