@@ -42,3 +42,23 @@ WHERE EXISTS (SELECT 1 FROM results WHERE run = d.run AND device = d.device);
 DROP VIEW IF EXISTS temp.runs;
 CREATE TEMP VIEW runs AS
 SELECT * FROM runs_unfiltered u WHERE EXISTS (SELECT 1 FROM results WHERE run = u.run);
+
+-- Which kernels a trial launched is known only of failures.
+DROP VIEW IF EXISTS temp.kernels;
+CREATE TEMP VIEW kernels AS
+SELECT run, name, trials, failed,
+       (SELECT case_text
+        FROM _kernel x CROSS JOIN _cases_unfiltered c ON c.run = x.run AND hash = example_hash
+        WHERE x.run = k.run AND kernel = n.id AND x.seconds = k.seconds) AS example,
+       example_plan, seconds
+FROM kernels_unfiltered k JOIN _kernel_name n USING (name)
+WHERE (run, n.id) IN (
+    SELECT r.run, kernel
+    FROM results r CROSS JOIN _case c ON c.run = r.run AND hash = case_hash
+         CROSS JOIN _plan p ON p.name = r.plan
+         CROSS JOIN _failure_kernel f ON (case_id, f.plan, f.device) = (c.id, p.id, r.device)
+    WHERE r.finding IN (SELECT id FROM _finding));
+
+DROP VIEW IF EXISTS temp.defect_kernels;
+CREATE TEMP VIEW defect_kernels AS
+SELECT * FROM defect_kernels_unfiltered WHERE defect IN (SELECT id FROM defects);

@@ -34,6 +34,13 @@ def test_a_run_counts_its_kernels_and_a_defect_lists_its_own(convfuzz):
     page = convfuzz("report", "1", "-o", "-").stdout
     assert f'>{GEMM}</code> <span class="soft">in 3 failures, 50% of its trials' in page
 
+    def narrowed(rule):
+        rows = json.loads(convfuzz("query", "kernels", "--where", rule, "--format", "json").stdout)
+        return {row["name"]: f"{row['example_plan']} {row['example']}" for row in rows}
+
+    assert narrowed("n=3") == {name: examples[name] for name in (GEMM, PAD, STORE)}
+    assert narrowed("plan=direct") == {}
+
     convfuzz("prune", "1")
     convfuzz("sweep", *SIZES, "op=dgrad", "--db", "other.db")  # so that ids differ
     convfuzz("merge", "convfuzz.db", "--db", "other.db")
@@ -89,6 +96,8 @@ def test_bisect_names_a_trials_kernels_and_counts_it_once(convfuzz):
     case = ("op=fwd", "c=8", "k=8", "in=4", "filter=2", "pad=1", *HOST, *FAULT, "--format", "json")
     document = json.loads(convfuzz("bisect", *case, "-o", "out").stdout)
     assert document["original"]["kernels"] == [PAD, GEMM, STORE]
+    report = (convfuzz.folder / "out/report.md").read_text()
+    assert f"- kernels, in the order launched:\n  - `{PAD}`\n" in report
     assert convfuzz.sql("SELECT trials, failed FROM kernels WHERE name = ?", STORE) == convfuzz.sql(
         "SELECT count(*), sum(failed) FROM results WHERE dtype = 'f32'"
         " AND (failed OR status = 'pass')"

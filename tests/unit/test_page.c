@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include "report/common/commands.h"
+#include "report/common/kernel_words.h"
 #include "report/print/markup.h"
 
 #include <string.h>
@@ -45,11 +46,32 @@ TEST(a_command_carries_what_shaped_the_trials_and_nothing_else)
     text_free(&text);
 }
 
+TEST(a_mangled_kernel_is_shown_by_its_own_name)
+{
+    static const char *const names[][2] = {
+        {"_Z23implicit_convolve_sgemmI6__halfS0_Li128EEviii", "implicit_convolve_sgemm"},
+        {"_ZN5cudnn3cnn17wgrad_alg1_engineIffEEviii", "wgrad_alg1_engine"},
+        {"_ZN17cutlass__5x_cudnn6KernelI13cutlass_fpropEEvNT_6ParamsE", "cutlass_fprop"},
+        {"_Z4scal5Shape", "scal"},
+        {"_Z1KI3fooEvv", "K"},
+        {"sm90_xmma_fprop_g8", "sm90_xmma_fprop_g8"},
+        {"_Z99cut_short", "_Z99cut_short"},
+        {"_Z", "_Z"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct text text = {0};
+        kernel_append_short_name(names[i][0], &text);
+        assert_string_equal(text.data, names[i][1]);
+        text_free(&text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(markup_comes_only_from_the_format),
         cmocka_unit_test(a_long_string_is_cut_between_characters),
+        cmocka_unit_test(a_mangled_kernel_is_shown_by_its_own_name),
         cmocka_unit_test(a_command_carries_what_shaped_the_trials_and_nothing_else),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

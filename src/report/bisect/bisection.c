@@ -76,6 +76,21 @@ static void describe_reliability(const struct bisection *bisection, struct text 
                     "\n- it passed alone in a fresh process, so it may need the work before it");
 }
 
+static void describe_kernels(const struct observation *failure, struct text *text)
+{
+    const struct kernel_set *kernels = &failure->trial.kernels;
+    const char *heading = "\n- kernels, in the order launched:";
+    for (int i = 0; i < kernels->count; i++) {
+        const char *name = kernel_names_find(failure->kernel_names, kernels->ids[i]);
+        if (!name)
+            continue;
+        text_printf(text, "%s\n  - `", heading);
+        terminal_append_safe(text, name);
+        text_append(text, "`");
+        heading = "";
+    }
+}
+
 void bisection_describe_failure(const struct bisection *bisection,
                                 const struct observation *failure, struct text *text)
 {
@@ -88,6 +103,7 @@ void bisection_describe_failure(const struct bisection *bisection,
     observation_locate(failure, text);
     if (failure == &bisection->result)
         describe_reliability(bisection, text);
+    describe_kernels(failure, text);
     text_append(text, "\n");
 }
 

@@ -257,14 +257,16 @@ static void print_kernels_of(const struct diff_printer *printer, const struct ke
 
 static void print_kernels(const struct diff_printer *printer, const struct kernel_change *change)
 {
-    if (!change->known)
+    int64_t came = (int64_t)change->only[SIDE_NEW].count,
+            went = (int64_t)change->only[SIDE_OLD].count;
+    if (came + went == 0)
         return;
-    struct text counts = {0};
-    kernel_change_describe(change, &counts);
     end_line(printer);
-    print(printer, BOLD, "Kernels: %s", counts.data);
+    print(printer, BOLD, "Kernels: %s -> %s: %s came, %s went",
+          label_count((int64_t)change->reached[SIDE_OLD]).text,
+          label_count((int64_t)change->reached[SIDE_NEW]).text, label_count(came).text,
+          label_count(went).text);
     end_line(printer);
-    text_free(&counts);
     print_kernels_of(printer, change, SIDE_NEW);
     print_kernels_of(printer, change, SIDE_OLD);
 }

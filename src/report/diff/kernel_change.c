@@ -44,19 +44,6 @@ const char *kernel_change_verb(enum side side)
     return side == SIDE_NEW ? "came" : "went";
 }
 
-void kernel_change_describe(const struct kernel_change *change, struct text *text)
-{
-    int64_t came = (int64_t)change->only[SIDE_NEW].count;
-    int64_t went = (int64_t)change->only[SIDE_OLD].count;
-    struct label old = label_count((int64_t)change->reached[SIDE_OLD]);
-    if (came + went == 0)
-        text_printf(text, "the same %s", old.text);
-    else
-        text_printf(text, "%s -> %s: %s came, %s went", old.text,
-                    label_count((int64_t)change->reached[SIDE_NEW]).text, label_count(came).text,
-                    label_count(went).text);
-}
-
 json_t *kernel_change_json(const struct kernel_change *change)
 {
     if (!change->known)

@@ -16,9 +16,6 @@ struct kernel_change {
 struct kernel_change kernel_change_of(const struct run_kernels *old, const struct run_kernels *new);
 void kernel_change_free(struct kernel_change *change);
 
-/* Appends "2,540 -> 2,561: 35 came, 14 went", or "the same 2,540". */
-void kernel_change_describe(const struct kernel_change *change, struct text *text);
-
 /* "came" for NEW's, "went" for OLD's. */
 const char *kernel_change_verb(enum side side);
 

@@ -1,6 +1,7 @@
 #include "target/host/host_kernels.h"
 
 #include "spec/engine_name.h"
+#include "spec/epilogue.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -83,6 +84,9 @@ void host_kernels_trace(const struct kernel_listener *listener, const struct con
            dtype_name(conv->dtype), layout_name(conv->layout), grouping(conv),
            traits.single ? "_1x1" : "", conv->align < VECTOR_BYTES ? "_unaligned" : "");
     launch_remainders(listener, conv, family.name);
-    launch(listener, "host_store_%s%s%s", dtype_name(conv->dtype), conv->beta != 0 ? "_blend" : "",
-           case_is_gapped(conv) ? "_gapped" : "");
+    if (case_is_fused(conv))
+        launch(listener, "host_epilogue_%s_%s%s", residual_vocabulary.names[conv->residual],
+               activation_vocabulary.names[conv->activation], conv->bias ? "_bias" : "");
+    launch(listener, "host_store_%s%s%s", dtype_name(conv->outtype),
+           conv->beta != 0 ? "_blend" : "", case_is_gapped(conv) ? "_gapped" : "");
 }
