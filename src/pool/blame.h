@@ -30,6 +30,7 @@ struct suspect {
     bool plan_known;  /* `plan` was the only one in flight, or the one being called */
     struct plan plan; /* otherwise the first in flight; nameless if there was none */
     int plan_count;
+    enum fence_side fence_side; /* of its latest execution */
 
     struct kernel_set kernels; /* those of `plan` so far, if it is known */
     uint64_t last_kernel;      /* the lane's latest launch, or 0 */

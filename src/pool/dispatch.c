@@ -116,8 +116,7 @@ static bool ask_source(struct pool *pool, struct device_state *state, enum build
     struct job job = {0};
     enum source_answer answer = source->next(source->context, state->public.device, build, &job);
     if (answer == SOURCE_JOB || answer == SOURCE_PINNED) {
-        struct pending_job *pending =
-            pending_job_create(++pool->last_id, &job, answer == SOURCE_PINNED);
+        struct pending_job *pending = queue_create_job(pool, &job, answer == SOURCE_PINNED);
         ARRAY_PUSH(&state->queues[queue_of(pool, pending)], pending);
     }
     return answer == SOURCE_DONE;
@@ -151,6 +150,16 @@ static bool refuse_probe(struct pool *pool, struct device_state *state, pending_
     return true;
 }
 
+/* Hands the first job back unrun, if it is fenced and the fence has had all its faults. */
+static bool refuse_fenced(struct pool *pool, struct device_state *state, pending_list *list)
+{
+    if (list->count == 0 || !list->items[0]->job.fenced || !pool_refuses_fenced(pool))
+        return false;
+    pending_job_skip_rest(list->items[0], "--stop-on-hang allows no more faults at the fence");
+    queue_report(pool, state, pending_list_take_first(list));
+    return true;
+}
+
 /* Gives the regular worker at most one job of that build. */
 static void feed_lane(struct pool *pool, struct device_state *state, enum build build,
                       struct round *round)
@@ -161,7 +170,7 @@ static void feed_lane(struct pool *pool, struct device_state *state, enum build 
     if (!has_room(pool, &state->workers[WORKER_REGULAR], build) || list->count > 0 ||
         !ask_source(pool, state, build))
         round->done = false;
-    if (refuse_probe(pool, state, list))
+    if (refuse_probe(pool, state, list) || refuse_fenced(pool, state, list))
         round->gave = true;
     else if (list->count > 0 && has_room(pool, &state->workers[WORKER_REGULAR], build))
         round->gave |= assign(pool, state, WORKER_REGULAR, list, list->items[0]);

@@ -27,7 +27,12 @@ static void release_suspects(struct pool *pool, struct device_state *state)
 
 static void add_failure(struct pool *pool, struct pending_job *pending, const struct trial *trial)
 {
-    pool->probe_crashes += pending->job.probe && trial->status == STATUS_CRASH;
+    pool->probe_crashes += pending->job.probe && trial_crashed(trial);
+    pool->fence_faults += trial_is_fence_fault(trial);
+    if (trial_is_fence_fault(trial) && pool_refuses_fenced(pool))
+        pool_note(pool,
+                  "the fence has had %d faults, so under --stop-on-hang nothing more is fenced",
+                  pool->fence_faults);
     ARRAY_PUSH(&pending->result.trials, *trial);
     pending->faulted = true;
 }
@@ -58,6 +63,17 @@ static void record_fault(struct pool *pool, struct device_state *state, struct p
         queue_put_back(pool, state, pending);
 }
 
+/* A worker fences only a plan that has just passed, so this fault is the fence's doing. */
+static void blame_fence(struct trial *trial, const struct fault *fault, enum fence_side side)
+{
+    trial->status = STATUS_OVERRUN;
+    string_copy(trial->error_class, sizeof trial->error_class, CLASS_FENCE);
+    snprintf(trial->detail, sizeof trial->detail,
+             DETAIL_FENCE " %s of a buffer, and passes without it: %.*s",
+             side == FENCE_AFTER ? "past the end" : "before the start", DETAIL_MAX - 96,
+             fault->detail);
+}
+
 static void blame_plan(struct pool *pool, struct device_state *state, struct pending_job *pending,
                        const struct fault *fault, const struct suspect *suspect)
 {
@@ -67,6 +83,8 @@ static void blame_plan(struct pool *pool, struct device_state *state, struct pen
     snprintf(trial.detail, sizeof trial.detail, "%s%.*s",
              suspect->phase == PHASE_BUILD ? "while planning: " : "", DETAIL_MAX - 32,
              fault->detail);
+    if (fault->kind == FAULT_CRASH && suspect->fence_side != FENCE_NONE)
+        blame_fence(&trial, fault, suspect->fence_side);
     if (fault->kind == FAULT_KILLED) {
         trial = trial_make(&suspect->plan, STATUS_OOM);
         string_copy(trial.detail, sizeof trial.detail, "the system killed the worker");

@@ -45,6 +45,7 @@ struct pool_options {
     bool quarantine;   /* keep what hung, or keeps crashing, from running again */
     bool stop_on_hang; /* record the first hang and run nothing more */
     bool run_hazards;
+    bool fenced;           /* every job is */
     bool no_kernels;       /* do not record which kernels trials launch */
     int64_t free_mib;      /* for every job that names none of its own */
     double max_time_us;    /* 0: no limit */
@@ -99,6 +100,11 @@ void pool_quarantine(struct pool *pool, const char *rule, bool hang);
 /* After this many more crashes of probes, those that wait come back as `skipped`. A source could
  * not hold to a limit by itself, since it hears of a crash with many probes already given out. */
 void pool_limit_probe_crashes(struct pool *pool, int crashes);
+
+/* Whether fenced jobs now come back as `skipped`, unless they are fresh. With `quarantine` and
+ * `stop_on_hang`, they do after FENCE_FAULTS_MAX faults at the fence. */
+enum { FENCE_FAULTS_MAX = 3 };
+bool pool_refuses_fenced(const struct pool *pool);
 
 /* Replaces the rules that crashes made for the op and graph of the case, and the family of the
  * plan, by one for that family and `trigger`, on the same device if they were for one. Earlier

@@ -20,6 +20,13 @@ void pool_fail(struct pool *pool, const struct error *error)
     pool->failed = true;
 }
 
+struct pending_job *queue_create_job(struct pool *pool, const struct job *job, bool pinned)
+{
+    struct pending_job *pending = pending_job_create(++pool->last_id, job, pinned);
+    pending->job.fenced |= pool->options.fenced;
+    return pending;
+}
+
 void queue_report(struct pool *pool, const struct device_state *state, struct pending_job *pending)
 {
     const struct pool_source *source = pool->source;
@@ -69,7 +76,7 @@ static void submit(struct pool *pool, const struct job *job, int device, bool sh
     for (size_t i = 0; i < pool->states.count; i++)
         if (pool->states.items[i]->public.device == device)
             state = pool->states.items[i];
-    struct pending_job *pending = pending_job_create(++pool->last_id, job, device != DEVICE_ANY);
+    struct pending_job *pending = queue_create_job(pool, job, device != DEVICE_ANY);
     pending->sharing = sharing;
     pending_list *list = list_for(pool, state, pending);
     if (list)
@@ -157,6 +164,12 @@ void pool_quarantine(struct pool *pool, const char *rule, bool hang)
 void pool_limit_probe_crashes(struct pool *pool, int crashes)
 {
     pool->probe_crashes_max = pool->probe_crashes + crashes;
+}
+
+bool pool_refuses_fenced(const struct pool *pool)
+{
+    return pool->options.quarantine && pool->options.stop_on_hang &&
+           pool->fence_faults >= FENCE_FAULTS_MAX;
 }
 
 bool pool_narrow_quarantine(struct pool *pool, const struct conv_case *conv, const char *plan_name,

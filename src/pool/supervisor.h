@@ -48,6 +48,7 @@ struct pool {
     int helpers_asked;                    /* by CONVFUZZ_HELPERS, or -1 */
     double compile_seconds;
     bool heard_note; /* from a worker */
+    int fence_faults;
     int64_t last_id;
     double last_watch;
 
@@ -64,6 +65,9 @@ void pool_note(const struct pool *pool, const char *format, ...)
 
 /* Ends the run with this error, unless it has one. */
 void pool_fail(struct pool *pool, const struct error *error);
+
+/* A new job, under the options that hold for every job. */
+struct pending_job *queue_create_job(struct pool *pool, const struct job *job, bool pinned);
 
 /* Hands the job's result to the source, and frees it. */
 void queue_report(struct pool *pool, const struct device_state *state, struct pending_job *pending);

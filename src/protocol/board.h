@@ -22,12 +22,16 @@ enum phase {
     PHASE_EXECUTE, /* the plans of the window are on the device */
 };
 
+/* Which side of every buffer borders on unmapped memory. */
+enum fence_side { FENCE_NONE, FENCE_AFTER, FENCE_BEFORE };
+
 struct lane_slot {
     _Atomic int64_t job_id; /* 0: none */
     _Atomic int phase;
     _Atomic double since;   /* clock_seconds() when this step began */
     _Atomic int executions; /* how many plan executions this step waits for */
     _Atomic int calling;    /* 1 + the index of the plan whose execute call it is in; else 0 */
+    _Atomic int fence_side; /* of the latest execution */
     _Atomic int window_count;
     struct plan window[WINDOW_MAX];
 

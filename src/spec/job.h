@@ -29,6 +29,7 @@ struct job {
 
     bool alone;       /* nothing else runs on the device meanwhile */
     bool timed;       /* warm up, repeat and time each passing plan; implies alone */
+    bool fenced;      /* check each passing plan again with its buffers next to unmapped memory */
     int repeats;      /* check each plan this many times; 0 is once, and twice for a sample */
     bool fresh;       /* in a new worker that runs nothing else; implies alone */
     bool probe;       /* it studies a failure, and may crash on purpose: see pool_quarantine */

@@ -1,5 +1,7 @@
 #include "spec/trial.h"
 
+#include <string.h>
+
 #include <stddef.h>
 
 static const char *const status_names[STATUS_COUNT] = {
@@ -39,4 +41,14 @@ bool status_judged(enum status status)
 struct trial trial_make(const struct plan *plan, enum status status)
 {
     return (struct trial){.plan = *plan, .status = status, .extra_bytes = -1};
+}
+
+bool trial_is_fence_fault(const struct trial *trial)
+{
+    return strcmp(trial->error_class, CLASS_FENCE) == 0;
+}
+
+bool trial_crashed(const struct trial *trial)
+{
+    return trial->status == STATUS_CRASH || trial_is_fence_fault(trial);
 }

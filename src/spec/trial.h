@@ -10,6 +10,7 @@
 
 /* The details of trials that --skip, a quarantine or corpus/hazards kept from running. */
 #define REASON_SKIP "--skip"
+#define REASON_FENCE_MEMORY "the fenced buffers do not fit in device memory"
 #define REASON_QUARANTINE "quarantined"
 #define REASON_HAZARD "hazard: known to hang a GPU"
 
@@ -19,6 +20,11 @@
  * pointed at one plan. Its `executions` is 2 if it was tried alone, else 1. */
 #define CLASS_COMPANY "in company"
 #define PLAN_COMPANY "company"
+
+/* The error class of an `overrun` that is a fault at the fence, in a plan that had just passed
+ * without one; and how its detail begins. */
+#define CLASS_FENCE "at the fence"
+#define DETAIL_FENCE "faults " CLASS_FENCE
 
 /* From STATUS_HANG on they are failures; where several apply, the first names the trial. */
 enum status {
@@ -92,3 +98,8 @@ struct trial {
 
 /* A trial of that plan and status in which nothing has been measured. */
 struct trial trial_make(const struct plan *plan, enum status status);
+
+bool trial_is_fence_fault(const struct trial *trial);
+
+/* Whether it cost its worker as a crash does: it is one, or a fault at the fence. */
+bool trial_crashed(const struct trial *trial);

@@ -31,6 +31,7 @@ struct rerun_candidate {
     enum status status;
     int device;
     char *company;
+    bool fenced, crashed;
 };
 
 enum confirm_stage {
@@ -222,12 +223,18 @@ void confirm_add(struct confirmer *confirmer, const struct confirm_failure *fail
         int place = replaces_costly_candidate(state, failure) ? state->current : state->count++;
         free(state->candidates[place].company);
         state->candidates[place] =
-            (struct rerun_candidate){*failure->conv, trial->plan, trial->status, failure->device,
-                                     memory_copy_string(company)};
-        bool reproduced = trial->status == STATUS_CRASH && !strstr(trial->detail, DETAIL_IN_HELPER);
+            (struct rerun_candidate){*failure->conv,
+                                     trial->plan,
+                                     trial->status,
+                                     failure->device,
+                                     memory_copy_string(company),
+                                     failure->fenced || trial_is_fence_fault(trial),
+                                     trial_crashed(trial)};
+        bool reproduced = trial_crashed(trial) && !strstr(trial->detail, DETAIL_IN_HELPER);
         if (reproduced && state->count == 1 && state->only_device == DEVICE_ANY) {
             state->stage = STAGE_SECOND_DEVICE;
-            snprintf(state->evidence, sizeof state->evidence, "crashed alone on device %d",
+            snprintf(state->evidence, sizeof state->evidence, "%s alone on device %d",
+                     trial_is_fence_fault(trial) ? "faulted " CLASS_FENCE : "crashed",
                      failure->device);
             if (find_second_device(confirmer, state) == DEVICE_ANY)
                 confirm_alone(confirmer, state, "");
@@ -301,7 +308,7 @@ bool confirm_next(struct confirmer *confirmer, bool costly_too, struct rerun *re
     const struct rerun_candidate *candidate = &best->candidates[best->current];
     best->running_on = rerun->device;
     /* What a worker did before can cause or hide an error, since libraries load lazily. */
-    rerun->may_share = candidate->status != STATUS_CRASH && candidate->status != STATUS_ERROR &&
+    rerun->may_share = !candidate->crashed && candidate->status != STATUS_ERROR &&
                        candidate->status != STATUS_NOPLAN;
     rerun->job = (struct job){
         .conv = candidate->conv,
@@ -310,6 +317,7 @@ bool confirm_next(struct confirmer *confirmer, bool costly_too, struct rerun *re
                    : best->stage == STAGE_SECOND_DEVICE ? REPEATS_SECOND_DEVICE
                                                         : REPEATS_OWN_DEVICE,
         .fresh = true,
+        .fenced = candidate->fenced,
         .tag = -1 - (best - confirmer->findings.items),
     };
     /* The library's choice of plans is no plan that could be asked for by name. */

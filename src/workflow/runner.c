@@ -81,9 +81,10 @@ static void collect(struct runner *runner, const struct job *job, const struct j
                                         trial, &runner->error);
     }
     touch_list touched = {0};
+    struct chosen_job chosen = {.job = *job, .pin = PIN_NONE};
+    chosen.job.fenced |= run_context->options.pool.fenced;
     if (storage == RUNNER_RESULTS)
-        stored = run_context_record(run_context, &(struct chosen_job){.job = *job, .pin = PIN_NONE},
-                                    result, &touched, &runner->error);
+        stored = run_context_record(run_context, &chosen, result, &touched, &runner->error);
     for (size_t i = 0; i < touched.count; i++)
         seen->items[first + touched.items[i].trial].finding = touched.items[i].finding;
     free(touched.items);
