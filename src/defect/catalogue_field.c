@@ -113,6 +113,9 @@ static bool read_engines(struct defect *defect, char *rest, struct error *error)
         return false;
     char *families = next_list(&rest), *state = NULL;
     int graph = vocabulary_find(&graph_vocabulary, families);
+    if (graph == GRAPH_FUSED && op != OP_FWD)
+        return error_set(error, ERROR_INPUT, "only fwd has fused engines, not %s",
+                         op_name((enum op)op));
     if (graph >= 0)
         families = next_list(&rest);
     char *family = strtok_r(families, ", ", &state);

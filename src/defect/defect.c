@@ -140,6 +140,22 @@ void defect_add_site(struct defect *defect, const struct conv_case *conv, const 
     defect_insert_site(defect, site_of(conv, plan_name));
 }
 
+void defect_add_sites_of(struct defect *defect, const struct defect *other)
+{
+    for (size_t i = 0; i < other->sites.count; i++) {
+        const struct site *site = &other->sites.items[i];
+        defect_insert_site(defect, (struct site){site->op, site->graph, .family = site->family});
+    }
+}
+
+unsigned defect_operations(const struct defect *defect)
+{
+    unsigned operations = 0;
+    for (size_t i = 0; i < defect->sites.count; i++)
+        operations |= 1U << site_operation(&defect->sites.items[i]);
+    return operations;
+}
+
 bool defect_has_site(const struct defect *defect, const struct subject *trial)
 {
     if (defect->basis == BASIS_RULE)
@@ -175,16 +191,17 @@ const struct defect *defect_list_find(const defect_list *list, const struct subj
 void defect_append_sites(const struct defect *defect, struct text *text)
 {
     const char *between_ops = "";
-    for (enum op op = 0; op < OP_COUNT; op++) {
+    for (enum operation operation = 0; operation < OPERATION_COUNT; operation++) {
         const struct site *last = NULL;
         for (size_t i = 0; i < defect->sites.count; i++) {
             const struct site *site = &defect->sites.items[i];
-            if (site->op != op || (last && compare_sites(last, site) == 0))
+            if (site_operation(site) != operation || (last && compare_sites(last, site) == 0))
                 continue;
             if (last)
                 text_printf(text, ", %s", site->family.name);
             else
-                text_printf(text, "%s%s %s", between_ops, op_name(op), site->family.name);
+                text_printf(text, "%s%s %s", between_ops, operation_name(operation),
+                            site->family.name);
             last = site;
             between_ops = "; ";
         }

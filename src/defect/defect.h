@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "spec/operand.h"
+#include "spec/operation.h"
 #include "spec/rule.h"
 
 /* One engine in which a defect shows. */
@@ -14,6 +14,11 @@ struct site {
     struct family family;
     struct rule rule; /* what else must hold in this engine, such as `cudnn=9.19`; often empty */
 };
+
+static inline enum operation site_operation(const struct site *site)
+{
+    return operation_of(site->op, site->graph);
+}
 
 /* How much is known of a trigger. */
 enum basis {
@@ -98,6 +103,12 @@ void defect_insert_site(struct defect *defect, struct site site);
 /* Does nothing if the defect has that engine with no rule of its own. */
 void defect_add_site(struct defect *defect, const struct conv_case *conv, const char *plan_name);
 
+/* Adds the engines of `other`, without their rules. */
+void defect_add_sites_of(struct defect *defect, const struct defect *other);
+
+/* A bit for each operation in which it has a site. */
+unsigned defect_operations(const struct defect *defect);
+
 /* These two take a subject with its case, plan, status, device and version. The first asks whether
  * the trial ran in one of the defect's engines. The second also asks whether it lies in the
  * trigger and failed in a listed way. */
@@ -107,7 +118,7 @@ bool defect_explains(const struct defect *defect, const struct subject *trial);
 /* The first defect that explains the failure, an expected one before any other; or NULL. */
 const struct defect *defect_list_find(const defect_list *list, const struct subject *trial);
 
-/* Appends the engines by op: "wgrad eng9, eng10, algo1; dgrad eng22". */
+/* Appends the engines by operation: "dgrad eng22; wgrad eng9, algo1; fwd fused eng3". */
 void defect_append_sites(const struct defect *defect, struct text *text);
 
 /* Whether one of its sites names that version of cuDNN, such as 91900. */

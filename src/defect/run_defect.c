@@ -30,6 +30,11 @@ void run_defect_append_rule(const struct run_defect *found, struct text *text)
     for (enum op op = 0; op < OP_COUNT && ops != (1U << OP_COUNT) - 1; op++)
         if (ops & 1U << op)
             text_printf(&whole, "%s%s", whole.length ? "," : "op=", op_name(op));
+    /* As an expectation, a rule that does not name the graph is for plain cases. */
+    unsigned operations = defect_operations(defect), fused = 1U << OPERATION_FUSED;
+    if (operations & fused)
+        text_printf(&whole, "%sgraph=%s", whole.length ? " " : "",
+                    operations == fused ? "fused" : "plain,fused");
     text_printf(&whole, "%s%s", whole.length && *trigger ? " " : "", trigger);
 
     /* It does not parse if the trigger names ops itself. */

@@ -52,7 +52,8 @@ typedef ARRAY(struct run_defect) run_defect_list;
 
 void run_defect_list_free(run_defect_list *list);
 
-/* Appends the trigger as a rule that stands alone: with `op=` if the sites lack an op. */
+/* Appends the trigger as a rule that stands alone: with `op=` if the sites lack an op, and with
+ * `graph=` if one is fused. */
 void run_defect_append_rule(const struct run_defect *found, struct text *text);
 
 /* For qsort: unexpected first, then by novelty, worst reach, worst status and most trials. */

@@ -13,6 +13,7 @@ sources += files(
   'lines.c',
   'names.c',
   'operand.c',
+  'operation.c',
   'plan.c',
   'plan_name.c',
   'plan_pattern.c',

@@ -52,13 +52,15 @@ void backlog_add_pass(struct triage_backlog *backlog, const struct triage_trial 
 }
 
 /* Crashes come first, since probes keep out of their triggers. A further engine is quick to settle,
- * and may spare an investigation. Of one kind the last status comes first: it hides no other. */
+ * and may spare an investigation. A plain case makes a simpler witness than a fused one. Of one
+ * kind the last status comes first: it hides no other. */
 static bool is_more_urgent(const struct open_failure *a, const struct open_failure *b)
 {
     const int differences[] = {
         (b->trial.status == STATUS_CRASH) - (a->trial.status == STATUS_CRASH),
         b->engine_only - a->engine_only,
         a->excused - b->excused,
+        (int)case_graph(&a->trial.conv) - (int)case_graph(&b->trial.conv),
         (int)a->trial.plan.reach - (int)b->trial.plan.reach,
         (int)b->trial.status - (int)a->trial.status,
     };

@@ -212,8 +212,13 @@ condition_list conditions_list(const struct conv_case *witness, const sample_lis
     for (; listing.feature < FEATURE_COUNT; listing.feature++) {
         const struct feature_traits *traits = feature_traits(listing.feature);
         listing.witness = feature_read(listing.feature, witness);
-        for (size_t i = 0; i < listing.count; i++)
+        bool applies = feature_applies(listing.feature, witness);
+        for (size_t i = 0; i < listing.count; i++) {
             listing.values[i] = feature_read(listing.feature, &samples->items[i].conv);
+            applies |= feature_applies(listing.feature, &samples->items[i].conv);
+        }
+        if (!applies)
+            continue;
         listing.usual = feature_read(listing.feature, &usual);
         for (int i = 0; i < ORDINARY_CASES; i++)
             listing.ordinary[i] = feature_read(listing.feature, &ordinary[i]);

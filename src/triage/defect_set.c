@@ -106,8 +106,7 @@ void defect_set_add_unprobed(struct defect_set *set, const struct triage_trial *
     struct tracked_defect *same = NULL;
     for (size_t i = 0; i < set->defects.count && !same; i++) {
         struct tracked_defect *tracked = set->defects.items[i];
-        struct conv_case witness = tracked->defect.witness;
-        witness.op = failure->conv.op;
+        struct conv_case witness = case_as_operation_of(&tracked->defect.witness, &failure->conv);
         if (!tracked->is_entry && tracked->defect.basis == basis &&
             tracked->defect.statuses == STATUS_BIT(failure->status) &&
             (tracked_defect_lists_engine(tracked, failure) || case_equal(&witness, &failure->conv)))

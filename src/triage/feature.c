@@ -13,6 +13,8 @@
             COUNT_OF(((const char *const[]){__VA_ARGS__})), NULL \
     }
 
+#define PHRASES(...) ((const char *const[]){__VA_ARGS__})
+
 enum {
     SIZE = FEATURE_IS_SIZE,
     EACH = FEATURE_IS_DIMENSIONAL,
@@ -21,48 +23,84 @@ enum {
     DERIVED = FEATURE_IS_DERIVED,
 };
 
-/* `key` is KEY_COUNT for a feature that only rules have. A scale is below, at or above its default;
- * no case has a beta nearer to 0 than 2^-24. */
+/* `key` is KEY_COUNT for a feature that only rules have. A factor is below, at or above 0 or 1; no
+ * case has one nearer to 0 than 2^-24. */
 static const struct {
     struct feature_traits traits;
     enum key key;
 } features[FEATURE_COUNT] = {
-    [FEATURE_RANK] = {{"rank", "the rank", SETTING, 1, NULL}, KEY_COUNT},
-    [FEATURE_DTYPE] = {{"dtype", "the dtype", SETTING, 0, &dtype_vocabulary}, KEY_DTYPE},
-    [FEATURE_LAYOUT] = {{"layout", "the layout", SETTING, 0, &layout_vocabulary}, KEY_LAYOUT},
-    [FEATURE_DATA] = {{"data", "the data", SETTING, 0, &data_vocabulary}, KEY_DATA},
+    [FEATURE_RANK] = {{"rank", "the rank", SETTING, 1, NULL, NULL}, KEY_COUNT},
+    [FEATURE_DTYPE] = {{"dtype", "the dtype", SETTING, 0, &dtype_vocabulary, NULL}, KEY_DTYPE},
+    [FEATURE_LAYOUT] = {{"layout", "the layout", SETTING, 0, &layout_vocabulary, NULL}, KEY_LAYOUT},
+    [FEATURE_DATA] = {{"data", "the data", SETTING, 0, &data_vocabulary, NULL}, KEY_DATA},
     [FEATURE_SYMMETRY] = {{"symmetry", "the padding", OPTIONAL, 0,
-                           CHOICES("symmetric", "asymmetric")},
+                           CHOICES("symmetric", "asymmetric"), NULL},
                           KEY_COUNT},
-    [FEATURE_N] = {{"n", "the batch", SIZE, 1, NULL}, KEY_N},
-    [FEATURE_GROUPS] = {{"groups", "the number of groups", SIZE, 1, NULL}, KEY_GROUPS},
-    [FEATURE_C] = {{"c", "the number of input channels", DERIVED, 1, NULL}, KEY_C},
-    [FEATURE_K] = {{"k", "the number of output channels", DERIVED, 1, NULL}, KEY_K},
-    [FEATURE_GROUP_C] = {{"group_c", "a group's input width", SIZE, 1, NULL}, KEY_COUNT},
-    [FEATURE_GROUP_K] = {{"group_k", "a group's output width", SIZE, 1, NULL}, KEY_COUNT},
-    [FEATURE_FILTER] = {{"filter", "filter size", EACH, 1, NULL}, KEY_FILTER},
-    [FEATURE_STRIDE] = {{"stride", "stride", EACH, 1, NULL}, KEY_STRIDE},
-    [FEATURE_DILATION] = {{"dilation", "dilation", EACH, 1, NULL}, KEY_DILATION},
-    [FEATURE_PAD] = {{"pad", "padding", EACH, 0, NULL}, KEY_PAD},
-    [FEATURE_IN] = {{"in", "input size", EACH | SIZE, 1, NULL}, KEY_IN},
-    [FEATURE_PACKING] = {{"packing", "x or y", OPTIONAL | DERIVED, 0, CHOICES("packed", "gapped")},
+    [FEATURE_N] = {{"n", "the batch", SIZE, 1, NULL, NULL}, KEY_N},
+    [FEATURE_GROUPS] = {{"groups", "the number of groups", SIZE, 1, NULL, NULL}, KEY_GROUPS},
+    [FEATURE_C] = {{"c", "the number of input channels", DERIVED, 1, NULL, NULL}, KEY_C},
+    [FEATURE_K] = {{"k", "the number of output channels", DERIVED, 1, NULL, NULL}, KEY_K},
+    [FEATURE_GROUP_C] = {{"group_c", "a group's input width", SIZE, 1, NULL, NULL}, KEY_COUNT},
+    [FEATURE_GROUP_K] = {{"group_k", "a group's output width", SIZE, 1, NULL, NULL}, KEY_COUNT},
+    [FEATURE_FILTER] = {{"filter", "filter size", EACH, 1, NULL, NULL}, KEY_FILTER},
+    [FEATURE_STRIDE] = {{"stride", "stride", EACH, 1, NULL, NULL}, KEY_STRIDE},
+    [FEATURE_DILATION] = {{"dilation", "dilation", EACH, 1, NULL, NULL}, KEY_DILATION},
+    [FEATURE_PAD] = {{"pad", "padding", EACH, 0, NULL, NULL}, KEY_PAD},
+    [FEATURE_IN] = {{"in", "input size", EACH | SIZE, 1, NULL, NULL}, KEY_IN},
+    [FEATURE_PACKING] = {{"packing", "x or y", OPTIONAL | DERIVED, 0, CHOICES("packed", "gapped"),
+                          NULL},
                          KEY_COUNT},
-    [FEATURE_XGAP] = {{"xgap", "gap in x", EACH | OPTIONAL, 0, NULL}, KEY_XGAP},
-    [FEATURE_YGAP] = {{"ygap", "gap in y", EACH | OPTIONAL, 0, NULL}, KEY_YGAP},
-    [FEATURE_WLAYOUT] = {{"wlayout", "the layout of w", SETTING | OPTIONAL, 0, &layout_vocabulary},
+    [FEATURE_XGAP] = {{"xgap", "gap in x", EACH | OPTIONAL, 0, NULL, NULL}, KEY_XGAP},
+    [FEATURE_YGAP] = {{"ygap", "gap in y", EACH | OPTIONAL, 0, NULL, NULL}, KEY_YGAP},
+    [FEATURE_WLAYOUT] = {{"wlayout", "the layout of w", SETTING | OPTIONAL, 0, &layout_vocabulary,
+                          NULL},
                          KEY_WLAYOUT},
-    [FEATURE_YLAYOUT] = {{"ylayout", "the layout of y", SETTING | OPTIONAL, 0, &layout_vocabulary},
+    [FEATURE_YLAYOUT] = {{"ylayout", "the layout of y", SETTING | OPTIONAL, 0, &layout_vocabulary,
+                          NULL},
                          KEY_YLAYOUT},
-    [FEATURE_ALIGN] = {{"align", "the alignment", OPTIONAL, 1, NULL}, KEY_ALIGN},
+    [FEATURE_ALIGN] = {{"align", "the alignment", OPTIONAL, 1, NULL, NULL}, KEY_ALIGN},
     [FEATURE_COMPUTE] = {{"compute", "the type of the sums", SETTING | OPTIONAL, 0,
-                          &dtype_vocabulary},
+                          &dtype_vocabulary, NULL},
                          KEY_COMPUTE},
-    [FEATURE_MODE] = {{"mode", "the mode", OPTIONAL, 0, &mode_vocabulary}, KEY_MODE},
-    [FEATURE_ALPHA] = {{"alpha", "alpha", OPTIONAL, 0, CHOICES("..0.99999", "1", "1.00001..")},
+    [FEATURE_MODE] = {{"mode", "the mode", OPTIONAL, 0, &mode_vocabulary, NULL}, KEY_MODE},
+    [FEATURE_ALPHA] = {{"alpha", "alpha", OPTIONAL, 0, CHOICES("..0.99999", "1", "1.00001.."),
+                        NULL},
                        KEY_ALPHA},
-    [FEATURE_BETA] = {{"beta", "beta", OPTIONAL, 0, CHOICES("..-0.00000005", "0", "0.00000005..")},
+    [FEATURE_BETA] = {{"beta", "beta", OPTIONAL, 0, CHOICES("..-0.00000005", "0", "0.00000005.."),
+                       NULL},
                       KEY_BETA},
-    [FEATURE_ELEMENTS] = {{"elements", "the span of the largest tensor", DERIVED, 1, NULL},
+    [FEATURE_OUTTYPE] = {{"outtype", "the type of y", SETTING | OPTIONAL, 0, &dtype_vocabulary,
+                          NULL},
+                         KEY_OUTTYPE},
+    [FEATURE_ACTIVATION] = {{"activation", "the activation", SETTING | OPTIONAL, 0,
+                             &activation_vocabulary, NULL},
+                            KEY_ACTIVATION},
+    [FEATURE_SLOPE] = {{"slope", "the slope", OPTIONAL, 0, CHOICES("..0.99999", "1", "1.00001.."),
+                        PHRASES("under 1", "1", "over 1")},
+                       KEY_SLOPE},
+    [FEATURE_BIAS] = {{"bias", "a bias", SETTING | OPTIONAL, 0, CHOICES("0", "1"),
+                       PHRASES("not added", "added")},
+                      KEY_BIAS},
+    [FEATURE_RESIDUAL] = {{"residual", "the residual", SETTING | OPTIONAL, 0, &residual_vocabulary,
+                           PHRASES("absent", "a separate tensor", "the output itself")},
+                          KEY_RESIDUAL},
+    [FEATURE_ZSCALE] = {{"zscale", "zscale", SETTING | OPTIONAL, 0,
+                         CHOICES("..-0.00000005", "0", "0.00000005..0.99999", "1", "1.00001.."),
+                         PHRASES("negative", "0", "between 0 and 1", "1", "over 1")},
+                        KEY_ZSCALE},
+    [FEATURE_SCALE] = {{"scale", "the scale", OPTIONAL, 0, &scale_vocabulary,
+                        PHRASES("absent", "a scalar", "one for each channel")},
+                       KEY_SCALE},
+    [FEATURE_OUTSCALE] = {{"outscale", "the output", OPTIONAL, 0, CHOICES("0", "1"),
+                           PHRASES("not scaled", "scaled")},
+                          KEY_OUTSCALE},
+    [FEATURE_AMAX] = {{"amax", "amax", OPTIONAL, 0, CHOICES("0", "1"),
+                       PHRASES("not taken", "taken")},
+                      KEY_AMAX},
+    [FEATURE_MIDTYPE] = {{"midtype", "the type between steps", SETTING | OPTIONAL, 0,
+                          &dtype_vocabulary, NULL},
+                         KEY_MIDTYPE},
+    [FEATURE_ELEMENTS] = {{"elements", "the span of the largest tensor", DERIVED, 1, NULL, NULL},
                           KEY_COUNT},
 };
 
@@ -80,6 +118,20 @@ bool feature_of_word(const char *word, enum feature *feature)
             return true;
     }
     return false;
+}
+
+bool feature_applies(enum feature feature, const struct conv_case *conv)
+{
+    if (feature == FEATURE_OUTTYPE)
+        return case_is_forward_only(conv);
+    return !key_is_of_epilogue(features[feature].key) || case_is_fused(conv);
+}
+
+int feature_count_choices(enum feature feature, const struct conv_case *conv)
+{
+    const struct vocabulary *choices = features[feature].traits.choices;
+    return choices == &dtype_vocabulary && !case_is_forward_only(conv) ? WIDE_FLOAT_COUNT
+                                                                       : choices->count;
 }
 
 static int64_t largest_span(const struct conv_case *conv)
@@ -107,6 +159,10 @@ static int64_t read_one(enum feature feature, const struct conv_case *conv)
         return (conv->alpha >= 1) + (conv->alpha > 1);
     case FEATURE_BETA:
         return (conv->beta >= 0) + (conv->beta > 0);
+    case FEATURE_SLOPE:
+        return (conv->slope >= 1) + (conv->slope > 1);
+    case FEATURE_ZSCALE:
+        return (conv->zscale >= 0) + (conv->zscale > 0) + (conv->zscale >= 1) + (conv->zscale > 1);
     case FEATURE_ELEMENTS:
         return largest_span(conv);
     default:
@@ -132,6 +188,15 @@ struct feature_value feature_read(enum feature feature, const struct conv_case *
         value.low[0] = value.high[0] = read_one(feature, conv);
     }
     return value;
+}
+
+bool feature_is_default(enum feature feature, const struct conv_case *conv)
+{
+    if (features[feature].traits.flags & FEATURE_IS_SETTING && features[feature].key != KEY_COUNT)
+        return key_is_default(conv, features[feature].key);
+    const struct conv_case usual = case_default(conv->op, conv->dtype, conv->rank);
+    struct feature_value own = feature_read(feature, conv), other = feature_read(feature, &usual);
+    return memcmp(own.high, other.high, sizeof own.high) == 0;
 }
 
 /* Each function below makes variant number `v` of a change, or leaves the case as it is. */
@@ -250,10 +315,15 @@ static void set_dimensions(struct conv_case *conv, enum feature feature, int64_t
 static void set_choice(struct conv_case *conv, enum feature feature, int64_t value)
 {
     static const double alphas[] = {-1, 1, 2}, betas[] = {-1, 0, 2};
+    static const double slopes[] = {0.25, 1, 2}, zscales[] = {-1, 0, 0.5, 1, 2};
     if (feature == FEATURE_ALPHA)
         conv->alpha = alphas[value];
     else if (feature == FEATURE_BETA)
         conv->beta = betas[value];
+    else if (feature == FEATURE_SLOPE)
+        conv->slope = slopes[value];
+    else if (feature == FEATURE_ZSCALE)
+        conv->zscale = zscales[value];
     else if (feature == FEATURE_LAYOUT && value != conv->layout)
         conv->layout = conv->wlayout = conv->ylayout = (enum layout)value;
     else if (feature == FEATURE_DTYPE && value != conv->dtype)
@@ -261,6 +331,17 @@ static void set_choice(struct conv_case *conv, enum feature feature, int64_t val
     else
         key_set(conv, features[feature].key, 0, value);
     conv->align = MAX(conv->align, dtype_bytes(conv->dtype));
+}
+
+/* A case that loses its only step gets another, so as to stay fused. */
+static void set_step(struct conv_case *conv, enum feature feature, int64_t value)
+{
+    set_choice(conv, feature, value);
+    if (!case_is_fused(conv) && feature == FEATURE_BIAS)
+        conv->residual = RESIDUAL_SEPARATE;
+    else if (!case_is_fused(conv))
+        conv->bias = 1;
+    case_reset_idle_keys(conv);
 }
 
 static void set(struct conv_case *conv, enum feature feature, int64_t value, int v)
@@ -277,6 +358,8 @@ static void set(struct conv_case *conv, enum feature feature, int64_t value, int
         set_elements(conv, value, v);
     else if (features[feature].traits.flags & FEATURE_IS_DIMENSIONAL)
         set_dimensions(conv, feature, value, v);
+    else if (v == 0 && feature > FEATURE_OUTTYPE && feature <= FEATURE_MIDTYPE)
+        set_step(conv, feature, value);
     else if (v == 0 && features[feature].traits.choices)
         set_choice(conv, feature, value);
     else if (v == 0)
@@ -311,8 +394,8 @@ struct variants feature_set(enum feature feature, const struct conv_case *conv, 
     struct variants variants;
     variants.count = 0;
     /* Keeps every product of a value and a size of a valid case inside 64 bits. */
-    const int64_t most = traits->choices ? traits->choices->count - 1 : CASE_SIZE_MAX;
-    if (value < traits->least || value > most ||
+    const int64_t most = traits->choices ? feature_count_choices(feature, conv) - 1 : CASE_SIZE_MAX;
+    if (!feature_applies(feature, conv) || value < traits->least || value > most ||
         (double)value * (double)MAX(conv->c, conv->k) > 0x1p62)
         return variants;
     for (int v = 0; v < VARIANTS_MAX; v++) {

@@ -36,6 +36,16 @@ enum feature {
     FEATURE_MODE,
     FEATURE_ALPHA,
     FEATURE_BETA,
+    FEATURE_OUTTYPE,
+    FEATURE_ACTIVATION,
+    FEATURE_SLOPE,
+    FEATURE_BIAS,
+    FEATURE_RESIDUAL,
+    FEATURE_ZSCALE,
+    FEATURE_SCALE,
+    FEATURE_OUTSCALE,
+    FEATURE_AMAX,
+    FEATURE_MIDTYPE,
     FEATURE_ELEMENTS,
     FEATURE_COUNT,
 };
@@ -62,12 +72,23 @@ struct feature_traits {
     unsigned flags;
     int64_t least;                    /* of a number */
     const struct vocabulary *choices; /* NULL for a number; else the values as a rule has them */
+    const char *const *phrases;       /* NULL, or the choices as a title has them */
 };
 
 const struct feature_traits *feature_traits(enum feature feature);
 
 /* The feature that a word of a rule, such as `stride.any=2..`, is about. False if there is none. */
 bool feature_of_word(const char *word, enum feature *feature);
+
+/* False for a feature of the epilogue and a case that has none to vary. */
+bool feature_applies(enum feature feature, const struct conv_case *conv);
+
+/* Whether the case has what the grammar would give it unasked. */
+bool feature_is_default(enum feature feature, const struct conv_case *conv);
+
+/* How many of a feature's choices, from the first, the case may be given. A plain case of wide
+ * floats is never made 8-bit, so that a run without such cases sends cuDNN none. */
+int feature_count_choices(enum feature feature, const struct conv_case *conv);
 
 /* A value for each dimension, or just one. `low` and `high` differ only for unequal padding. */
 struct feature_value {
@@ -86,5 +107,6 @@ struct variants {
 
 /* The valid cases that give the feature that value and change little else, least change first:
  * in one dimension, then in several. A number that follows from others, such as `elements`, may
- * come out only near the value. `conv` itself is never among them. */
+ * come out only near the value. `conv` itself is never among them, nor is a case of another graph,
+ * in which a plan's name would mean another engine. */
 struct variants feature_set(enum feature feature, const struct conv_case *conv, int64_t value);

@@ -294,14 +294,17 @@ static enum investigation_step try_other_engines(struct investigation *investiga
     struct sampler sampler = learning->sampler;
     tester.scope = PROBE_ALL_PLANS;
     investigation->elsewhere.count = 0;
-    for (int i = 0; i < OTHER_ENGINE_CASES * OP_COUNT; i++) {
-        if (i % OP_COUNT == 0 && !tester_is_ready(&tester))
+    for (int i = 0; i < OTHER_ENGINE_CASES * OPERATION_COUNT; i++) {
+        enum operation operation = (enum operation)(i % OPERATION_COUNT);
+        if (operation == 0 && !tester_is_ready(&tester))
             break;
         struct triage_trial trial = tester.failure;
-        trial.conv = i < OP_COUNT ? learning->witness
-                                  : sampler_vary(&sampler, &learning->trigger, &learning->witness);
-        trial.conv.op = tester.failure.conv.op = (enum op)(i % OP_COUNT);
-        if (!(investigation->context->ops >> trial.conv.op & 1))
+        trial.conv = i < OPERATION_COUNT
+                         ? learning->witness
+                         : sampler_vary(&sampler, &learning->trigger, &learning->witness);
+        trial.conv = tester.failure.conv = case_as_operation(&trial.conv, operation);
+        if (!(investigation->context->ops >> operation & 1) ||
+            !trigger_holds(&learning->trigger, &trial.conv))
             continue;
         struct probe_reply reply = tester_run(&tester, &trial.conv);
         for (size_t f = 0; f < reply.failures.count; f++) {

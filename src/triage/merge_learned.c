@@ -160,12 +160,12 @@ static status_set alike_statuses(status_set statuses)
     return statuses & damage ? statuses | damage : statuses;
 }
 
-/* Whether any engine of the defect fails on the case under that op. */
-static bool fails_in_engines_of(const struct tester *own, const struct defect *defect, enum op op,
-                                const struct conv_case *conv)
+/* Whether any engine of the defect fails on the case under that operation. */
+static bool fails_in_engines_of(const struct tester *own, const struct defect *defect,
+                                enum operation operation, const struct conv_case *conv)
 {
     struct tester tester = *own;
-    tester.failure.conv.op = op;
+    tester.failure.conv = case_as_operation(&own->failure.conv, operation);
     tester.failure.plan = defect->plan;
     tester.scope = own->costly ? PROBE_PLAN : PROBE_ALL_PLANS;
     struct probe_reply reply = tester_run(&tester, conv);
@@ -190,14 +190,14 @@ static bool fail_on_each_other(const struct defect_pair *pair)
     struct probe_reply reply = tester_run(pair->tester, &adapted);
     bool fails = reply_find(&reply, alike_statuses(new->statuses)) != NULL;
     adapted = case_with_settings_of(&new->witness, &old->witness);
-    for (enum op op = 0; op < OP_COUNT && !fails && tester_is_ready(pair->tester); op++) {
-        bool listed = op == old->witness.op;
-        for (size_t i = 0; i < old->sites.count && !pair->tester->costly; i++)
-            listed |= old->sites.items[i].op == op;
+    unsigned listed =
+        1U << case_operation(&old->witness) | (pair->tester->costly ? 0 : defect_operations(old));
+    for (enum operation each = 0; each < OPERATION_COUNT && !fails && tester_is_ready(pair->tester);
+         each++) {
         fails =
-            listed &&
-            (fails_in_engines_of(pair->tester, old, op, &adapted) ||
-             (!pair->tester->costly && fails_in_engines_of(pair->tester, old, op, &new->witness)));
+            (listed >> each & 1) && (fails_in_engines_of(pair->tester, old, each, &adapted) ||
+                                     (!pair->tester->costly &&
+                                      fails_in_engines_of(pair->tester, old, each, &new->witness)));
     }
     return fails;
 }
@@ -215,7 +215,8 @@ static bool old_fails_on_samples_of_new(const struct defect_pair *pair)
     bool fails = false;
     for (size_t i = 0; i < samples.count; i++)
         fails |= samples.items[i].kind == SAMPLE_FAILS &&
-                 fails_in_engines_of(pair->tester, old, old->witness.op, &samples.items[i].conv);
+                 fails_in_engines_of(pair->tester, old, case_operation(&old->witness),
+                                     &samples.items[i].conv);
     free(samples.items);
     return fails;
 }
@@ -298,12 +299,7 @@ static void absorb(struct tracked_defect *into, struct tracked_defect *from, enu
         tracked_defect_set_trigger(into, trigger_parse(from->defect.trigger.text));
     if (relation == RELATION_OVERLAPS || from->defect.basis != BASIS_EXACT)
         defect->basis = BASIS_NECESSARY;
-    for (size_t i = 0; i < from->defect.sites.count; i++) {
-        const struct site *site = &from->defect.sites.items[i];
-        struct conv_case conv = from->defect.witness;
-        conv.op = site->op;
-        defect_add_site(defect, &conv, site->family.name);
-    }
+    defect_add_sites_of(defect, &from->defect);
     defect->statuses |= from->defect.statuses;
     if (case_compare_size(&from->defect.witness, &defect->witness) < 0)
         defect->witness = from->defect.witness, defect->plan = from->defect.plan;
@@ -334,7 +330,7 @@ static bool share_engine(const struct defect *a, const struct defect *b)
 {
     for (size_t i = 0; i < a->sites.count; i++)
         for (size_t j = 0; j < b->sites.count; j++)
-            if (a->sites.items[i].op == b->sites.items[j].op &&
+            if (site_operation(&a->sites.items[i]) == site_operation(&b->sites.items[j]) &&
                 strcmp(a->sites.items[i].family.name, b->sites.items[j].family.name) == 0)
                 return true;
     return false;

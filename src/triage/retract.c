@@ -73,8 +73,7 @@ static bool is_distorted(const struct defect_set *set, const struct tracked_defe
         bool fails = sample->kind == SAMPLE_FAILS;
         if (fails && !trigger_holds(&tracked->trigger, &sample->conv))
             continue;
-        failure.conv = sample->conv;
-        failure.conv.op = like->conv.op;
+        failure.conv = case_as_operation_of(&sample->conv, &like->conv);
         if (fails && is_of_another(set, tracked, &failure)) {
             shares = true;
             continue;
@@ -101,7 +100,7 @@ bool retract_distorted(struct defect_set *set, const struct triage_trial *failur
         struct tracked_defect *tracked = set->defects.items[i];
         const struct defect *defect = &tracked->defect;
         if (may_retract(set, tracked) && defect->statuses & STATUS_BIT(failure->status) &&
-            defect->witness.op == failure->conv.op &&
+            case_operation(&defect->witness) == case_operation(&failure->conv) &&
             strcmp(plan_family(defect->plan.name).name, plan_family(failure->plan.name).name) ==
                 0 &&
             intricacy(&tracked->trigger) > 1 && is_distorted(set, tracked, failure))

@@ -10,7 +10,8 @@ struct tally_part {
     const struct tracked_defect *tracked;
     size_t row;
     int64_t failures;
-    bool may_hold; /* for the current case */
+    char error_class[ERROR_CLASS_MAX]; /* that all those have; or empty */
+    bool may_hold;                     /* for the current case */
 };
 
 static bool is_taken(const run_defect_list *rows, const char *name)
@@ -81,11 +82,7 @@ static void widen(struct run_defect *row, const struct tracked_defect *part)
         row->defect.basis = BASIS_NECESSARY;
     row->novelty = NOVELTY_WIDER;
     row->defect.statuses |= part->defect.statuses;
-    for (size_t i = 0; i < part->defect.sites.count; i++) {
-        struct conv_case conv = part->defect.witness;
-        conv.op = part->defect.sites.items[i].op;
-        defect_add_site(&row->defect, &conv, part->defect.sites.items[i].family.name);
-    }
+    defect_add_sites_of(&row->defect, &part->defect);
     trigger_free(&old);
     trigger_free(&common);
 }
@@ -134,8 +131,22 @@ static bool is_better_example(const struct run_defect *row, const struct triage_
     return probe_cost(&failure->conv) < probe_cost(&row->example);
 }
 
+/* A learned defect is titled by the class of its failures only while they all have that class. */
+static void note_class(struct tally_part *part, const char *error_class, struct defect *defect)
+{
+    bool first = part->failures == 0;
+    if (part->tracked->is_entry || part->tracked->widens ||
+        (!first && (!*part->error_class || strcmp(part->error_class, error_class) == 0)))
+        return;
+    string_copy(part->error_class, sizeof part->error_class, first ? error_class : "");
+    struct text title = {0};
+    title_append_for_class(defect, part->error_class, &title);
+    free(defect->title);
+    defect->title = title.data;
+}
+
 struct run_defect *tally_add_failure(struct defect_tally *tally, const struct triage_trial *failure,
-                                     const char *detail, bool *expected)
+                                     const char *error_class, const char *detail, bool *expected)
 {
     const struct tracked_defect *tracked = triage_explain(tally->triage, failure);
     struct tally_part *part = tally->parts.items, *end = part + tally->parts.count;
@@ -146,6 +157,7 @@ struct run_defect *tally_add_failure(struct defect_tally *tally, const struct tr
         return NULL;
     }
     struct run_defect *row = &tally->rows.items[part->row];
+    note_class(part, error_class, &row->defect);
     if (part->failures++ == 0 && tracked->widens)
         widen(row, tracked);
     *expected |= tracked->is_entry && tracked->defect.expected;

@@ -23,7 +23,7 @@ void tally_free(struct defect_tally *tally);
 /* Returns the failure's row, or NULL. `expected` comes in as whether a plain rule excuses the
  * failure, and goes out as whether anything does. */
 struct run_defect *tally_add_failure(struct defect_tally *tally, const struct triage_trial *failure,
-                                     const char *detail, bool *expected);
+                                     const char *error_class, const char *detail, bool *expected);
 
 /* `new_case` says that its case is not that of the pass before. */
 void tally_add_pass(struct defect_tally *tally, const struct triage_trial *pass, bool new_case);

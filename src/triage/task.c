@@ -16,7 +16,7 @@ void task_list_remove(task_list *tasks, size_t position)
 
 static bool same_engine(const struct triage_trial *a, const struct triage_trial *b)
 {
-    return a->conv.op == b->conv.op &&
+    return case_operation(&a->conv) == case_operation(&b->conv) &&
            strcmp(plan_family(a->plan.name).name, plan_family(b->plan.name).name) == 0;
 }
 

@@ -1,5 +1,7 @@
 #include "triage/tester.h"
 
+#include "spec/epilogue.h"
+
 #include <string.h>
 
 /* Up to this many times the cheap cost, a few hundred probes still take only seconds. */
@@ -28,11 +30,12 @@ bool tester_is_ready(const struct tester *tester)
 static struct probe_request request_of(const struct tester *tester, const struct conv_case *conv)
 {
     const struct triage_trial *failure = &tester->failure;
-    struct probe_request request = {*conv,           failure->plan,
-                                    tester->scope,   failure->device,
-                                    tester->repeats, failure->status == STATUS_CRASH};
-    request.conv.op = failure->conv.op;
-    return request;
+    return (struct probe_request){case_as_operation_of(conv, &failure->conv),
+                                  failure->plan,
+                                  tester->scope,
+                                  failure->device,
+                                  tester->repeats,
+                                  failure->status == STATUS_CRASH};
 }
 
 struct probe_reply tester_run(const struct tester *tester, const struct conv_case *conv)
@@ -94,7 +97,8 @@ bool tester_list_samples(const struct tester *tester, sample_list *samples)
         const struct probe_entry *entry = &tester->log->entries.items[i];
         const struct probe_request *request = &entry->request;
         if (request->scope != tester->scope || request->device != failure->device ||
-            request->repeats != tester->repeats || request->conv.op != failure->conv.op ||
+            request->repeats != tester->repeats ||
+            case_operation(&request->conv) != case_operation(&failure->conv) ||
             strcmp(request->plan.name, failure->plan.name) != 0)
             continue;
         enum answer answer = judge(&entry->reply, failure->status);
@@ -110,13 +114,18 @@ bool tester_list_samples(const struct tester *tester, sample_list *samples)
 struct conv_case case_with_settings_of(const struct conv_case *conv, const struct conv_case *like)
 {
     static const enum feature settings[] = {FEATURE_DTYPE, FEATURE_LAYOUT, FEATURE_DATA};
-    struct conv_case adapted = *conv;
-    adapted.op = like->op;
+    struct conv_case bare = case_without_epilogue(conv);
+    if (!dtype_is_wide_float(like->dtype) || !dtype_is_wide_float(bare.dtype))
+        case_set_dtype(&bare, like->dtype);
+    bare.align = MAX(bare.align, dtype_bytes(bare.dtype));
+    struct conv_case adapted = case_as_operation_of(&bare, like);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         struct variants variants =
             feature_set(settings[i], &adapted, feature_read(settings[i], like).low[0]);
         if (variants.count > 0)
             adapted = variants.items[0];
     }
+    if (like->outtype != like->dtype)
+        adapted.outtype = like->outtype;
     return adapted;
 }

@@ -23,7 +23,7 @@ struct tester tester_make(struct probe_log *log, const struct defect_set *set,
 /* Whether the answers so far are all in. Until then those that are not are ANSWER_UNKNOWN. */
 bool tester_is_ready(const struct tester *tester);
 
-/* Runs the case, with the failure's op, unless it is known to be dangerous. */
+/* Runs the case, as one of the failure's operation, unless it is known to be dangerous. */
 struct probe_reply tester_run(const struct tester *tester, const struct conv_case *conv);
 
 /* The failure of those statuses with the worst reach, or NULL. */
@@ -36,5 +36,5 @@ enum answer tester_ask(const struct tester *tester, const struct conv_case *conv
 /* Appends every case that failed or passed. Returns whether the family's plans disagreed on any. */
 bool tester_list_samples(const struct tester *tester, sample_list *samples);
 
-/* `conv` with the op, dtype, layout and data of `like`, as far as that is valid. */
+/* `conv` with the op, epilogue, types, layout and data of `like`, as far as that is valid. */
 struct conv_case case_with_settings_of(const struct conv_case *conv, const struct conv_case *like);

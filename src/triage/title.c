@@ -18,6 +18,19 @@ static const char *const effects[STATUS_COUNT] = {
     [STATUS_NOPLAN] = "has no plan",
 };
 
+static const char *effect_of(enum status status, const char *error_class)
+{
+    static const char *const by_class[][2] = {
+        {"tie", "rounds ties the wrong way"},
+        {"clamp", "saturates wrongly"},
+        {"amax", "gives a wrong amax"},
+    };
+    for (size_t i = 0; status == STATUS_WRONG && i < COUNT_OF(by_class); i++)
+        if (strcmp(error_class, by_class[i][0]) == 0)
+            return by_class[i][1];
+    return effects[status];
+}
+
 /* What goes before item `position` of `count`, in "a, b and c". */
 static void append_separator(struct text *text, int position, int count, const char *last)
 {
@@ -60,6 +73,20 @@ static void append_scale(struct text *text, const char *values, int usual)
                 usual);
 }
 
+/* `feature` is FEATURE_COUNT for a word that is about none. */
+static void append_value(struct text *text, enum feature feature, const char *value, size_t length)
+{
+    const struct feature_traits *traits = feature < FEATURE_COUNT ? feature_traits(feature) : NULL;
+    for (int i = 0; traits && traits->phrases && i < traits->choices->count; i++) {
+        const char *name = traits->choices->names[i];
+        if (strlen(name) == length && strncmp(name, value, length) == 0) {
+            text_append(text, traits->phrases[i]);
+            return;
+        }
+    }
+    append_range(text, value, (int)length);
+}
+
 static void append_condition(struct text *text, const char *word)
 {
     const char *values = strchr(word, '=') + 1;
@@ -83,27 +110,34 @@ static void append_condition(struct text *text, const char *word)
     for (const char *at = values; *at;) {
         size_t length = strcspn(at, ",");
         text_append(text, at > values ? " or " : "");
-        append_range(text, at, (int)length);
+        append_value(text, feature, at, length);
         at += length + (at[length] == ',');
     }
 }
 
 static void append_ops(const struct defect *defect, struct text *text)
 {
-    unsigned ops = 0;
-    for (size_t i = 0; i < defect->sites.count; i++)
-        ops |= 1U << defect->sites.items[i].op;
-    int count = __builtin_popcount(ops), position = 0;
-    text_append(text, count == OP_COUNT ? " in every op" : " in ");
-    for (enum op op = 0; op < OP_COUNT && count < OP_COUNT; op++) {
-        if (ops >> op & 1) {
+    const unsigned plain = (1U << OP_COUNT) - 1, operations = defect_operations(defect);
+    if ((operations & plain) == plain) {
+        text_append(text, operations == plain ? " in every op" : " in every op (fused or not)");
+        return;
+    }
+    int count = __builtin_popcount(operations), position = 0;
+    text_append(text, " in ");
+    for (enum operation operation = 0; operation < OPERATION_COUNT; operation++) {
+        if (operations >> operation & 1) {
             append_separator(text, position++, count, " and ");
-            text_append(text, op_name(op));
+            text_append(text, operation_name(operation));
         }
     }
 }
 
 void title_append(const struct defect *defect, struct text *text)
+{
+    title_append_for_class(defect, "", text);
+}
+
+void title_append_for_class(const struct defect *defect, const char *error_class, struct text *text)
 {
     /* One kind of failure is named once, by the mildest of its statuses. */
     status_set named = 0;
@@ -115,7 +149,7 @@ void title_append(const struct defect *defect, struct text *text)
     for (enum status status = 0; status < STATUS_COUNT; status++) {
         if (named & STATUS_BIT(status)) {
             append_separator(text, position++, count, " or ");
-            text_append(text, effects[status]);
+            text_append(text, effect_of(status, error_class));
         }
     }
     append_ops(defect, text);
@@ -158,8 +192,10 @@ void title_append_name(const struct defect *defect, bool by_engine, struct text 
     if (first)
         text_printf(text, "-%.*s-%04x", (int)strcspn(first, ".="), first,
                     (unsigned)(hash & 0xffff));
+    const struct site *site = defect->sites.items;
     if (!first || by_engine)
-        text_printf(text, "-%s-%s", op_name(defect->sites.items[0].op),
-                    defect->sites.items[0].family.name);
+        text_printf(text, "-%s-%s",
+                    site->graph == GRAPH_PLAIN ? op_name(site->op) : graph_name(site->graph),
+                    site->family.name);
     trigger_free(&trigger);
 }

@@ -96,7 +96,7 @@ void triage_add_case(struct triage *triage, const struct conv_case *conv)
 {
     struct triage_context *context = &triage->context;
     int64_t place = random_below(&triage->backlog.random, ++triage->cases_seen);
-    context->ops |= 1U << conv->op;
+    context->ops |= 1U << conv->op | 1U << case_operation(conv);
     if (context->donors.count < DONORS_KEPT)
         ARRAY_PUSH(&context->donors, *conv);
     else if (place < DONORS_KEPT)

@@ -12,7 +12,7 @@ struct triage_setup {
     double cheap_cost;        /* the probe_cost of a case that takes about a millisecond */
     bool probing;             /* without it, failures are only matched against what is known */
     int max_crashes;          /* that all probes together may provoke; 0: no crash is studied */
-    unsigned ops;             /* as bits, to try a witness under beside those of the trials */
+    unsigned ops; /* operations, as bits, to try a witness under beside the trials' own */
 };
 
 struct triage;

@@ -190,26 +190,26 @@ double probe_cost(const struct conv_case *conv)
     return case_work(conv) + (double)case_tensor_bytes(conv);
 }
 
-static bool is_unusual(enum feature feature, const struct conv_case *conv)
-{
-    enum key key = feature == FEATURE_WLAYOUT   ? KEY_WLAYOUT
-                   : feature == FEATURE_YLAYOUT ? KEY_YLAYOUT
-                                                : KEY_COMPUTE;
-    if (feature_traits(feature)->flags & FEATURE_IS_SETTING)
-        return !key_is_default(conv, key);
-    const struct conv_case usual = case_default(conv->op, conv->dtype, conv->rank);
-    struct feature_value own = feature_read(feature, conv), other = feature_read(feature, &usual);
-    return memcmp(own.high, other.high, sizeof own.high) != 0;
-}
-
 bool sampler_varies(const struct sampler *sampler, enum feature feature)
 {
     if (!(feature_traits(feature)->flags & FEATURE_IS_OPTIONAL))
         return true;
     for (size_t i = 0; i < sampler->donor_count; i++)
-        if (is_unusual(feature, &sampler->donors[i]))
+        if (!feature_is_default(feature, &sampler->donors[i]))
             return true;
     return false;
+}
+
+/* Most cases of a run may be plain, and have no epilogue to offer. */
+static const struct conv_case *draw_donor(struct sampler *sampler, enum feature feature)
+{
+    size_t first = (size_t)random_below(&sampler->random, (int64_t)sampler->donor_count);
+    for (size_t i = 0; i < sampler->donor_count; i++) {
+        const struct conv_case *donor = &sampler->donors[(first + i) % sampler->donor_count];
+        if (feature_applies(feature, donor))
+            return donor;
+    }
+    return &sampler->donors[first];
 }
 
 /* Mostly a donor's value. The rest lets a run of one shape show what does not matter. */
@@ -220,14 +220,14 @@ static bool draw_value(struct sampler *sampler, enum feature feature, const stru
     struct random *random = &sampler->random;
     bool optional = traits->flags & FEATURE_IS_OPTIONAL;
     if (sampler->donor_count > 0 && (optional || random_below(random, 4) > 0)) {
-        const struct conv_case *donor =
-            &sampler->donors[random_below(random, (int64_t)sampler->donor_count)];
+        const struct conv_case *donor = draw_donor(sampler, feature);
         struct feature_value values = feature_read(feature, donor);
         *value = values.low[random_below(random, values.count)];
-        return !optional || is_unusual(feature, donor) || is_unusual(feature, conv);
+        return !optional || !feature_is_default(feature, donor) ||
+               !feature_is_default(feature, conv);
     }
     int64_t own = feature_read(feature, conv).low[0];
-    *value = traits->choices                   ? random_below(random, traits->choices->count)
+    *value = traits->choices ? random_below(random, feature_count_choices(feature, conv))
              : traits->flags & FEATURE_IS_SIZE ? own - 8 + random_below(random, 25)
                                                : traits->least + random_below(random, 3);
     return !optional;
@@ -246,7 +246,7 @@ struct conv_case sampler_vary(struct sampler *sampler, const struct trigger *tri
     for (int64_t turn = 0; turn < FEATURE_COUNT; turn++) {
         enum feature feature = (enum feature)((first + turn) % FEATURE_COUNT);
         if (feature_traits(feature)->flags & FEATURE_IS_DERIVED ||
-            random_below(&sampler->random, 5) < 2)
+            !feature_applies(feature, &conv) || random_below(&sampler->random, 5) < 2)
             continue;
         int64_t value;
         for (int i = 0; i < TRIES && draw_value(sampler, feature, &conv, &value); i++) {

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "spec/operand.h"
 
-#include <string.h>
-
 void filter_init(struct filter *filter)
 {
     *filter = (struct filter){.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -41,7 +39,7 @@ static const struct rule *find_covering(const struct rule_list *quarantine,
     bool plain = case_graph(subject->conv) == GRAPH_PLAIN;
     for (size_t i = 0; i < quarantine->rules.count; i++) {
         const struct rule *rule = &quarantine->rules.items[i];
-        if ((plain || strstr(rule->text, "graph=")) && rule_match(rule, subject) == MATCH_YES)
+        if ((plain || rule_names_graph(rule)) && rule_match(rule, subject) == MATCH_YES)
             return rule;
     }
     return NULL;

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "search/fuse.h"
 #include "spec/space.h"
 #include "triage/candidate.h"
 #include "triage/title.h"
@@ -22,6 +23,19 @@ static void assert_same_case(const struct conv_case *conv, const char *words)
 {
     const struct conv_case expected = parse_case(words);
     assert_string_equal(case_format(conv).text, case_format(&expected).text);
+}
+
+/* Every third is fused or 8-bit. */
+static void draw_cases(struct conv_case cases[ORDINARY_CASES])
+{
+    struct random random = {0};
+    draw_ordinary_cases(cases);
+    for (int i = 0; i < ORDINARY_CASES; i += 3) {
+        struct conv_case conv = cases[i];
+        fuse_draw_dtype(&random, BUILD_RUNTIME, &conv);
+        if (fuse_generated(&random, BUILD_RUNTIME, &conv))
+            cases[i] = conv;
+    }
 }
 
 /* A residue is written from the least failure inside it, so it may leave out passes below that. */
@@ -49,7 +63,7 @@ static void assert_word_means_condition(const struct candidate_condition *condit
 TEST(a_condition_means_the_same_to_a_rule_as_to_the_fit)
 {
     struct conv_case cases[ORDINARY_CASES];
-    draw_ordinary_cases(cases);
+    draw_cases(cases);
     struct random random = {0};
     for (int witness = 0; witness < ORDINARY_CASES; witness += 4) {
         sample_list samples = {0};
@@ -71,7 +85,7 @@ TEST(setting_a_feature_gives_other_valid_cases)
 {
     static const int64_t values[] = {-1, 0, 1, 2, 3, 17, CASE_SIZE_MAX, INT64_MAX};
     struct conv_case cases[ORDINARY_CASES];
-    draw_ordinary_cases(cases);
+    draw_cases(cases);
     for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
         size_t made = 0;
         for (size_t i = 0; i < ORDINARY_CASES * COUNT_OF(values); i++) {
@@ -80,6 +94,7 @@ TEST(setting_a_feature_gives_other_valid_cases)
             for (size_t v = 0; v < variants.count; v++, made++) {
                 assert_true(case_validate(&variants.items[v], NULL));
                 assert_false(case_equal(&variants.items[v], conv));
+                assert_int_equal(case_operation(&variants.items[v]), case_operation(conv));
             }
         }
         assert_true(made > 0);
@@ -126,6 +141,8 @@ TEST(a_title_says_each_kind_of_condition_in_words)
         {"stride.any=2.. pad=0", " when some stride is 2 or more and every padding is 0"},
         {"beta=..-0.00000005,0.00000005..", " when beta is not 0"},
         {"alpha=..0.99999,1", " when alpha is at most 1"},
+        {"slope=1.00001.. bias=0", " when the slope is over 1 and a bias is not added"},
+        {"zscale=..-0.00000005,0", " when zscale is negative or 0"},
         {"k2=5 device=1", " when knob 2 is 5 and the device is 1"},
     };
     for (size_t i = 0; i < COUNT_OF(titles); i++) {
@@ -144,9 +161,25 @@ TEST(a_title_says_each_kind_of_condition_in_words)
     }
 }
 
+TEST(a_title_names_a_fused_engine_and_a_class)
+{
+    struct defect defect = {.statuses = STATUS_BIT(STATUS_WRONG), .basis = BASIS_EXACT};
+    const struct conv_case plain = parse_case("c=2 k=2 in=4");
+    const struct conv_case fused = case_as_operation(&plain, OPERATION_FUSED);
+    assert_true(rule_parse("outtype=i8", &defect.trigger, &(struct error){0}));
+    defect_add_site(&defect, &fused, "eng3");
+    struct text title = {0};
+    title_append_for_class(&defect, "tie", &title);
+    assert_string_equal(title.data,
+                        "rounds ties the wrong way in fwd fused when the type of y is i8");
+    text_free(&title);
+    defect_free(&defect);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_title_names_a_fused_engine_and_a_class),
         cmocka_unit_test(a_condition_means_the_same_to_a_rule_as_to_the_fit),
         cmocka_unit_test(setting_a_feature_gives_other_valid_cases),
         cmocka_unit_test(groups_are_set_by_keeping_their_widths_or_the_totals),

@@ -152,7 +152,7 @@ static struct trial_assignment count_trial(const struct walked_trial *walked, vo
     }
     bool expected = is_excused(counting->stored, &trial, walked->expected);
     const struct run_defect *row =
-        tally_add_failure(&counting->tally, &trial, walked->detail, &expected);
+        tally_add_failure(&counting->tally, &trial, walked->error_class, walked->detail, &expected);
     struct trial_assignment assignment = {counting->assigns, row ? row->id : 0,
                                           .expected = expected};
     if (counting->assigns)
