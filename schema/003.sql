@@ -110,3 +110,33 @@ FROM (SELECT defect, run, kernel, count(*) AS trials
            CROSS JOIN _failure_kernel USING (case_id, plan, device)
       GROUP BY defect, run, kernel) f
      JOIN _kernel_name n ON n.id = kernel;
+
+-- `engines` tells fused engines from plain ones.
+DROP VIEW defects;
+CREATE VIEW defects AS
+SELECT id, run, name, ifnull(title, '') AS title,
+       iif(basis IN ('stored', 'unreproduced') AND conditions IS NULL, NULL, rule) AS rule,
+       ifnull(witness, example) AS witness, status,
+       example_reach AS reach, trials,
+       (SELECT replace(group_concat(DISTINCT family), ',', ' ') FROM _site WHERE defect = d.id)
+           AS families,
+       novelty = 'known' AS known, novelty, unexpected = 0 AS expected, basis, intermittent,
+       CASE WHEN basis = 'rule' OR (basis IN ('stored', 'unreproduced') AND conditions IS NULL)
+                 OR (SELECT keep = 'summary' AND NOT passes_packed FROM _run WHERE id = d.run)
+            THEN NULL ELSE 1.0 * trials / (trials + passes) END AS share,
+       passes, statuses,
+       iif(witness IS NULL, example_plan, witness_plan) AS witness_plan,
+       example, example_plan, example_detail,
+       (SELECT group_concat(of_op, '; ')
+        FROM (SELECT op || iif(graph = 'plain', ' ', ' ' || graph || ' ')
+                        || replace(group_concat(DISTINCT family), ',', ', ') AS of_op
+              FROM _site WHERE defect = d.id GROUP BY op, graph ORDER BY min(position))) AS engines,
+       (SELECT group_concat(name, ' ')
+        FROM (SELECT name FROM _plan WHERE id IN (SELECT plan FROM _assignment WHERE defect = d.id)
+              ORDER BY length(family), family, name)) AS plans,
+       nullif(known_since, '') AS known_since, workaround, undocumented, source, unsafe, position,
+       -- The strongest use: 'default' sorts after 'autotune'.
+       (SELECT max(pytorch) FROM _assigned_trials WHERE defect = d.id) AS pytorch,
+       (SELECT max(xla) FROM _assigned_trials WHERE defect = d.id) AS xla,
+       (SELECT max(ort) FROM _assigned_trials WHERE defect = d.id) AS ort
+FROM _defect d WHERE trials > 0;

@@ -53,7 +53,8 @@ static int compare_exposures(const struct defect *defect, const struct exposure 
 {
     if (a->likelihood != b->likelihood)
         return (int)a->likelihood - (int)b->likelihood;
-    int order = (a->conv.op == defect->witness.op) - (b->conv.op == defect->witness.op);
+    enum operation known = case_operation(&defect->witness);
+    int order = (case_operation(&a->conv) == known) - (case_operation(&b->conv) == known);
     return order ? order : case_compare_size(&b->conv, &a->conv);
 }
 
@@ -81,10 +82,54 @@ static void add_exposure(struct audit *audit, struct audit_finding *finding,
     kept->uses = exposure.uses;
 }
 
+static bool is_met_by_default(const struct audit *audit, const struct defect *defect,
+                              const struct layer *layer)
+{
+    bool met = false;
+    for (size_t v = 0; v < MAX(audit->version_count, 1); v++)
+        met |= likelihood_is_default(
+            defect_exposure(defect, layer, audit->version_count ? &audit->versions[v] : NULL)
+                .likelihood);
+    return met;
+}
+
+/* XLA fuses a bias, a residual or a ReLU that follows a layer. A bare case does not say whether one
+ * does, so what its fused forms would meet is noted, and is no verdict. */
+static void add_fused_forms(struct audit *audit, const struct conv_case *bare)
+{
+    static const struct {
+        enum residual residual;
+        enum activation activation;
+    } forms[] = {{RESIDUAL_NONE, ACTIVATION_NONE},
+                 {RESIDUAL_INPLACE, ACTIVATION_RELU},
+                 {RESIDUAL_SEPARATE, ACTIVATION_NONE},
+                 {RESIDUAL_SEPARATE, ACTIVATION_RELU}};
+    for (size_t f = 0; f < COUNT_OF(forms); f++) {
+        struct conv_case fused = *bare;
+        fused.bias = 1;
+        fused.residual = forms[f].residual;
+        fused.zscale = fused.residual == RESIDUAL_INPLACE ? 0 : 1;
+        fused.activation = forms[f].activation;
+        fused.midtype = fused.dtype == DTYPE_F64 ? DTYPE_F64 : DTYPE_F32;
+        const struct layer layer = layer_of(&fused, FRAMEWORK_XLA);
+        if (layer.form_sent[FRAMEWORK_XLA] < 0)
+            continue;
+        audit->layers_bare += audit->last_layer_bare != audit->layers;
+        audit->last_layer_bare = audit->layers;
+        for (size_t i = 0; i < audit->defects->count; i++) {
+            const struct defect *defect = &audit->defects->items[i];
+            if (defect_operations(defect) >> OPERATION_FUSED & 1)
+                audit->findings[i].met_if_fused |= is_met_by_default(audit, defect, &layer);
+        }
+    }
+}
+
 void audit_add_case(struct audit *audit, const struct conv_case *conv)
 {
     const struct layer layer = layer_of(conv, audit->options->framework);
     audit->cases++;
+    if (case_operation(conv) == OPERATION_FWD && layer.form_sent[FRAMEWORK_XLA] >= 0)
+        add_fused_forms(audit, conv);
     for (size_t i = 0; i < audit->defects->count; i++) {
         for (size_t v = 0; v < MAX(audit->version_count, 1); v++) {
             struct exposure exposure =
@@ -119,7 +164,8 @@ void audit_append_check(const struct audit_finding *finding, struct text *text)
     text_append(text, "convfuzz check ");
     case_describe(&best->conv, text);
     /* A check tries no knob setting of its own accord. */
-    if (rule_reads(&defect->trigger, SUBJECT_PLAN) && best->conv.op == defect->witness.op) {
+    if (rule_reads(&defect->trigger, SUBJECT_PLAN) &&
+        case_operation(&best->conv) == case_operation(&defect->witness)) {
         text_append(text, " --plans ");
         text_append_shell_word(text, defect->plan.name);
     }

@@ -25,6 +25,7 @@ struct audit_finding {
     ARRAY(struct audit_hit) hits; /* those that are to be listed */
     bool by_default;              /* a framework meets it by default in some layer */
     bool has_layers;              /* some layer lies in it, listed or not */
+    bool met_if_fused;            /* XLA would meet it by default in a bare layer that it fused */
 };
 
 struct audit {
@@ -38,12 +39,13 @@ struct audit {
     size_t version_count;
 
     size_t layers;
-    size_t layers_met; /* by default, in any defect */
+    size_t layers_met;  /* by default, in any defect */
+    size_t layers_bare; /* given with no epilogue, though XLA would fuse one */
     int64_t cases;
 
     /* Private. */
     const char *label;
-    size_t last_layer_met;
+    size_t last_layer_met, last_layer_bare;
 };
 
 /* The options, the defects and the labels must outlive the audit. */

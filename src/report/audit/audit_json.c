@@ -60,7 +60,10 @@ static json_t *describe_finding(const struct audit_finding *finding)
 
 void audit_write_json(const struct audit *audit, FILE *stream)
 {
-    json_t *defects = json_array();
+    json_t *defects = json_array(), *if_fused = json_array();
+    for (size_t i = 0; i < audit->defects->count; i++)
+        if (audit->findings[i].met_if_fused)
+            json_array_append_new(if_fused, json_text(audit->findings[i].defect->name));
     for (int by_default = 1; by_default >= 0; by_default--)
         for (size_t i = 0; i < audit->defects->count; i++)
             if (audit->findings[i].hits.count && audit->findings[i].by_default == by_default)
@@ -74,6 +77,8 @@ void audit_write_json(const struct audit *audit, FILE *stream)
                    describe_versions(audit->defects->items, audit->defects->count), "gpus",
                    CATALOGUE_GPUS, "covers_version", audit_covers_version(audit))},
         {"defects", defects},
+        {"layers_bare", json_integer((json_int_t)audit->layers_bare)},
+        {"defects_if_fused", if_fused},
     };
     json_print(json_object_of(members, COUNT_OF(members)), stream);
 }

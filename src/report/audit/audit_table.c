@@ -116,6 +116,26 @@ static void append_result(struct text *text, const struct audit *audit)
                     audit->options->all ? "" : "; see --all");
 }
 
+static void append_bare_layers(struct text *text, const struct audit *audit)
+{
+    if (audit->layers_bare == 0)
+        return;
+    text_printf(text,
+                "%s layer%s given without an epilogue. XLA fuses a bias or ReLU that follows, "
+                "and then uses other engines; a capture has the forms that it sends.\n",
+                label_count((int64_t)audit->layers_bare).text,
+                audit->layers_bare == 1 ? " is" : "s are");
+    const char *separator = "If fused, some would lie in: ";
+    for (size_t i = 0; i < audit->defects->count; i++) {
+        if (!audit->findings[i].met_if_fused)
+            continue;
+        text_append(text, separator);
+        terminal_append_safe(text, audit->findings[i].defect->name);
+        separator = ", ";
+    }
+    text_append(text, *separator == ',' ? ".\n" : "");
+}
+
 static void append_version(struct text *text, int version)
 {
     text_printf(text, "%d.%d", version / 10000, version / 100 % 100);
@@ -161,6 +181,7 @@ void audit_write_table(const struct audit *audit, FILE *stream)
         }
     }
     append_result(&text, audit);
+    append_bare_layers(&text, audit);
     append_knowledge(&text, audit);
     fputs(text.data, stream);
     text_free(&text);

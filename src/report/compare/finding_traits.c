@@ -45,7 +45,7 @@ bool finding_is_intermittent_in_both(const struct comparer *comparer, enum side 
     const finding_list *others = comparer->runs[!side].findings;
     for (size_t i = 0; i < others->count; i++) {
         const struct finding *other = &others->items[i];
-        if (other->op == own->op && other->gapped == own->gapped &&
+        if (other->op == own->op && other->graph == own->graph && other->gapped == own->gapped &&
             status_symptom(other->status) == status_symptom(own->status) &&
             strcmp(other->family.name, own->family.name) == 0 && is_intermittent(other) &&
             (side == SIDE_OLD || other->reach <= reach))

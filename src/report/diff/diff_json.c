@@ -52,6 +52,7 @@ static json_t *describe_group(const struct diff *diff, const struct diff_group *
         {"cases", json_integer(group->tally.cases)},
         {"reach", json_text(has_plan ? reach_name(key->reach) : NULL)},
         {"op", json_text(has_plan ? op_name(key->op) : NULL)},
+        {"graph", json_text(has_plan ? graph_name(key->graph) : NULL)},
         {"family", json_text(key->family.name)},
         {"status", json_text(status_failed(key->status) ? status_name(key->status) : NULL)},
         {"subject", json_text(words.subject.data)},

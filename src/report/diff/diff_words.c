@@ -18,7 +18,7 @@ static void describe_subject(const struct diff_group *group, struct text *text)
         text_append(text, key->note);
         return;
     }
-    text_printf(text, "%s ", op_name(key->op));
+    text_printf(text, "%s ", operation_name(operation_of(key->op, key->graph)));
     if (*key->old_family.name)
         text_printf(text, "%s -> ", key->old_family.name);
     text_append(text, key->family.name);

@@ -27,6 +27,7 @@ static void make_key(const struct noted_change *noted, struct diff_key *key)
     const struct recorded_trial *old = change->trials[SIDE_OLD];
     key->reach = trial->plan.reach;
     key->op = noted->conv->op;
+    key->graph = case_graph(noted->conv);
     string_copy(key->family.name, sizeof key->family.name, plan_family(trial->plan.name).name);
     enum status status = change->status ? *change->status : trial->status;
     if (change->kind != CHANGE_DEFAULT_CHANGED && status_failed(status)) {
@@ -137,6 +138,8 @@ static int order_groups(const void *first, const void *second)
     /* Any order would do, but it must not depend on the order in which cases came. */
     if (a->key.op != b->key.op)
         return a->key.op < b->key.op ? -1 : 1;
+    if (a->key.graph != b->key.graph)
+        return a->key.graph < b->key.graph ? -1 : 1;
     int by_family = strverscmp(a->key.family.name, b->key.family.name);
     if (by_family != 0)
         return by_family;

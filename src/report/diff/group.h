@@ -1,8 +1,9 @@
-/* Changes gathered into groups, by kind, reach, op, family and status. Pure. */
+/* Changes gathered into groups, by kind, reach, operation, family and status. Pure. */
 #pragma once
 
 #include "base/interner.h"
 #include "report/compare/change.h"
+#include "spec/operation.h"
 
 /* A change, with what the diff knows of it. */
 struct noted_change {
@@ -21,6 +22,7 @@ struct diff_key {
     /* These mean nothing in CHANGE_NOT_COMPARED, which is grouped by its note alone. */
     enum reach reach;
     enum op op;
+    enum graph graph;
     enum status status;
     bool gapped;
     struct family family;

@@ -2,6 +2,8 @@
 
 #include "report/page/page_internal.h"
 
+#include "spec/operation.h"
+
 #include <math.h>
 
 enum { MAP_BYTES_PER_OP = 80000, WORKSPACES_SHOWN = 10 };
@@ -34,18 +36,35 @@ static void write_cell(const int64_t trials[STATUS_COUNT], struct text *html)
     text_free(&counts);
 }
 
-static void write_op_map(const struct page *page, enum op op, struct text *html)
+/* A bit for each dtype that gets a column: the wide floats, and others that the run has. */
+static unsigned dtypes_shown(const struct page *page, enum operation operation)
 {
+    unsigned dtypes = (1U << WIDE_FLOAT_COUNT) - 1;
+    for (size_t i = 0; i < page->families.count; i++) {
+        const struct family_counts *counts = &page->families.items[i];
+        if (operation_of(counts->op, counts->graph) != operation)
+            continue;
+        for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+            for (enum status status = 0; status < STATUS_COUNT; status++)
+                dtypes |= (unsigned)(counts->trials[dtype][status] > 0) << dtype;
+    }
+    return dtypes;
+}
+
+static void write_op_map(const struct page *page, enum operation operation, struct text *html)
+{
+    unsigned dtypes = dtypes_shown(page, operation);
     size_t rows = 0, left_out = 0, end = html->length + MAP_BYTES_PER_OP;
     for (size_t i = 0; i < page->families.count; i++) {
         const struct family_counts *counts = &page->families.items[i];
-        if (counts->op != op)
+        if (operation_of(counts->op, counts->graph) != operation)
             continue;
         if (rows++ == 0) {
             markup_printf(html, "<div class=\"card\"><table class=\"map\"><tr><th>%s</th>",
-                          op_name(op));
+                          operation_name(operation));
             for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
-                markup_printf(html, "<th scope=\"col\">%s</th>", dtype_name(dtype));
+                if (dtypes >> dtype & 1)
+                    markup_printf(html, "<th scope=\"col\">%s</th>", dtype_name(dtype));
             markup_printf(html, "</tr>\n");
         }
         if (html->length >= end) {
@@ -54,7 +73,8 @@ static void write_op_map(const struct page *page, enum op op, struct text *html)
         }
         markup_printf(html, "<tr><th scope=\"row\">%s</th>", counts->family.name);
         for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
-            write_cell(counts->trials[dtype], html);
+            if (dtypes >> dtype & 1)
+                write_cell(counts->trials[dtype], html);
         markup_printf(html, "</tr>\n");
     }
     if (rows == 0)
@@ -73,8 +93,8 @@ void page_map(const struct page *page, struct text *html)
                         "<li><span class=\"skipped\">skipped</span> none was judged</li>"
                         "<li><span class=\"refused\">&ndash;</span> all were refused</li>"
                         "<li>blank: never offered</li></ul>\n<div class=\"columns\">");
-    for (enum op op = 0; op < OP_COUNT; op++)
-        write_op_map(page, op, html);
+    for (enum operation operation = 0; operation < OPERATION_COUNT; operation++)
+        write_op_map(page, operation, html);
     markup_printf(html, "</div>\n");
 }
 

@@ -3,6 +3,7 @@
 #include "report/page/page_internal.h"
 
 #include "report/common/commands.h"
+#include "spec/operation.h"
 
 enum { LISTED_BYTES = 500000, FINDINGS_OPEN = 2 };
 
@@ -16,9 +17,9 @@ static void write_summary(const struct finding *finding, struct text *html)
     };
     markup_printf(html, "<summary>");
     page_reach(html, finding->reach);
-    markup_printf(html, "<span class=\"what\"><b>%s %s %s%s</b> ", op_name(finding->op),
-                  finding->family.name, status_name(finding->status),
-                  finding->gapped ? " (gapped)" : "");
+    markup_printf(html, "<span class=\"what\"><b>%s %s %s%s</b> ",
+                  operation_name(operation_of(finding->op, finding->graph)), finding->family.name,
+                  status_name(finding->status), finding->gapped ? " (gapped)" : "");
     if (finding->unexpected == 0)
         markup_printf(html, "<span class=\"tag\">expected</span> ");
     markup_printf(html, "<span class=\"soft\">%s%s%s", finding->error_class,

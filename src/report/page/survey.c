@@ -1,5 +1,7 @@
 #include "report/page/survey.h"
 
+#include "spec/operation.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +47,7 @@ static void add_error(struct error_spread *errors, const struct conv_case *conv,
 static void add_workspace(struct survey *survey, const struct conv_case *conv,
                           const struct recorded_trial *trial)
 {
-    char key[1 + PLAN_NAME_MAX] = {(char)conv->op};
+    char key[1 + PLAN_NAME_MAX] = {(char)case_operation(conv)};
     size_t length = strcspn(trial->plan.name, "_");
     memcpy(key + 1, trial->plan.name, length);
     bool added;

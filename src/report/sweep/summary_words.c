@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "report/common/commands.h"
+#include "spec/operation.h"
 
 #include <inttypes.h>
 
@@ -25,8 +26,8 @@ void summary_append_finding_name(struct text *text, const struct finding *findin
         terminal_append_safe(text, finding->error_class);
         text_append(text, ")");
     }
-    text_printf(text, " in %s %s%s", op_name(finding->op), finding->family.name,
-                finding->gapped ? " with gaps" : "");
+    text_printf(text, " in %s %s%s", operation_name(operation_of(finding->op, finding->graph)),
+                finding->family.name, finding->gapped ? " with gaps" : "");
 }
 
 void summary_append_stored_command(struct text *text, const struct summary *summary,

@@ -2,22 +2,25 @@
 
 #include <math.h>
 
-/* Returns whether the layer's every op counted. Spreads are added, and not their squares, since
- * what disturbs one layer's time disturbs the next too. */
+/* Returns whether the layer's every op counted. Of several forms of fwd, the first that was timed
+ * stands for all. Spreads are added, and not their squares, since what disturbs one layer's time
+ * disturbs the next too. */
 static bool add_layer(struct network_time *time, const struct workload_layer *layer,
                       bool has_earlier)
 {
-    bool whole = true;
-    for (const struct layer_op *op = layer->ops; op < layer->ops + OP_COUNT; op++) {
-        if (op->time.us == 0 || (has_earlier && op->earlier_time.us == 0)) {
-            whole &= !op->present;
+    unsigned present = 0, counted = 0;
+    for (size_t i = 0; i < layer->ops.count; i++) {
+        const struct layer_op *op = &layer->ops.items[i];
+        unsigned bit = 1U << op->conv.op;
+        present |= op->present ? bit : 0;
+        if (op->time.us == 0 || (has_earlier && op->earlier_time.us == 0) || counted & bit)
             continue;
-        }
+        counted |= bit;
         time->us += op->time.us;
         time->earlier_us += op->earlier_time.us;
         time->noise_us += op->time.spread_us + op->earlier_time.spread_us;
     }
-    return whole;
+    return counted == present;
 }
 
 struct network_time network_time_of(const struct workload *workload, const struct network *network)

@@ -1,6 +1,7 @@
 #include "report/workload/workload.h"
 
 #include "defect/defect.h"
+#include "spec/epilogue.h"
 #include "spec/framework.h"
 
 #include <stdlib.h>
@@ -15,12 +16,26 @@ static size_t number_case(struct interner *keys, const struct conv_case *conv, b
 static size_t number_layer(struct workload *workload, struct conv_case conv)
 {
     bool added;
+    if (case_is_fused(&conv))
+        conv.alpha = 1;
+    conv = case_without_epilogue(&conv);
     conv.op = OP_FWD;
     conv.data = DATA_EXACT;
     size_t number = number_case(&workload->layer_keys, &conv, &added);
     if (added)
         ARRAY_PUSH(&workload->layers, (struct workload_layer){.conv = conv});
     return number;
+}
+
+static struct layer_op *find_op(struct workload_layer *layer, struct conv_case conv)
+{
+    conv.data = DATA_EXACT;
+    size_t i = 0;
+    while (i < layer->ops.count && !case_equal(&layer->ops.items[i].conv, &conv))
+        i++;
+    if (i == layer->ops.count)
+        ARRAY_PUSH(&layer->ops, (struct layer_op){.conv = conv});
+    return &layer->ops.items[i];
 }
 
 static struct network *find_network(struct workload *workload, const char *name)
@@ -144,7 +159,7 @@ static void add_failure(struct workload_layer *layer, const struct conv_case *co
     size_t i = 0;
     for (; i < layer->failures.count; i++) {
         const struct layer_failure *other = &layer->failures.items[i];
-        if (other->conv.op == conv->op && other->exposure == exposure &&
+        if (case_operation(&other->conv) == case_operation(conv) && other->exposure == exposure &&
             layer_failure_is_of(other, defect))
             break;
     }
@@ -186,7 +201,7 @@ void workload_add_results(struct workload *workload, const struct conv_case *con
     struct case_findings now = survey_record(record, conv);
     struct case_findings before = survey_record(earlier ? earlier : &(struct case_record){0}, conv);
 
-    struct layer_op *op = &layer->ops[conv->op];
+    struct layer_op *op = find_op(layer, *conv);
     op->gaps |= now.gaps;
     op->present = true;
     op->default_judged |= now.default_judged;
@@ -211,7 +226,7 @@ void workload_narrow(struct workload *workload, const struct rule_list *plans)
         const struct conv_case *conv = &workload->cases.items[i];
         size_t layer = number_layer(workload, *conv);
         if (rule_list_match(plans, &(struct subject){.conv = conv, .plan = &plan}) == MATCH_NO)
-            workload->layers.items[layer].ops[conv->op].gaps |= 1U << LAYER_AUTOTUNED_NOT_RUN;
+            find_op(&workload->layers.items[layer], *conv)->gaps |= 1U << LAYER_AUTOTUNED_NOT_RUN;
     }
 }
 
@@ -229,6 +244,7 @@ void workload_free(struct workload *workload)
         for (size_t i = 0; i < layer->failures.count; i++)
             free(layer->failures.items[i].defect);
         free(layer->failures.items);
+        free(layer->ops.items);
     }
     free(workload->networks.items);
     free(workload->layers.items);
@@ -241,7 +257,8 @@ void workload_free(struct workload *workload)
 
 bool layer_has_gap(const struct workload_layer *layer, enum layer_gap gap)
 {
-    for (const struct layer_op *op = layer->ops; op < layer->ops + OP_COUNT; op++) {
+    for (size_t i = 0; i < layer->ops.count; i++) {
+        const struct layer_op *op = &layer->ops.items[i];
         /* A default plan that one kind of data lacks, the other may have had. */
         unsigned gaps = op->gaps & ~((unsigned)op->default_judged << LAYER_DEFAULT_NOT_RUN);
         gaps |= (unsigned)(op->default_judged && !op->precision_judged) << LAYER_PRECISION;

@@ -6,6 +6,7 @@
 
 #include "base/interner.h"
 #include "base/text.h"
+#include "spec/operation.h"
 #include "store/case_record.h"
 
 /* Who meets a failure, worst first. */
@@ -27,7 +28,7 @@ enum layer_gap {
     LAYER_GAP_COUNT,
 };
 
-/* The failures of a layer that have one op, exposure and defect. */
+/* The failures of a layer that have one operation, exposure and defect. */
 struct layer_failure {
     struct conv_case conv; /* these three are of the first */
     struct plan plan;
@@ -44,8 +45,9 @@ struct layer_time {
     double spread_us;
 };
 
-/* One op of a layer. */
+/* One op of a layer. Each fused form of it is another. */
 struct layer_op {
+    struct conv_case conv; /* with data=exact */
     bool present;
     unsigned gaps;                        /* a bit for each layer_gap */
     bool default_judged;                  /* on any data */
@@ -54,8 +56,8 @@ struct layer_op {
 };
 
 struct workload_layer {
-    struct conv_case conv; /* with op=fwd and data=exact */
-    struct layer_op ops[OP_COUNT];
+    struct conv_case conv; /* the bare convolution, with op=fwd and data=exact */
+    ARRAY(struct layer_op) ops;
     ARRAY(struct layer_failure) failures;
     int64_t judged; /* trials */
 };

@@ -8,6 +8,7 @@ static json_t *describe_failure(const struct layer_failure *failure, bool has_ea
         {"exposure", json_string(layer_exposure_name(failure->exposure))},
         {"case", json_string(case_format(&failure->conv).text)},
         {"op", json_string(op_name(failure->conv.op))},
+        {"graph", json_string(graph_name(case_graph(&failure->conv)))},
         {"plan", json_text(failure->plan.name)},
         {"status", json_string(status_name(failure->status))},
         {"trials", json_integer(failure->trials)},
@@ -35,10 +36,11 @@ static json_t *describe_layer(const struct workload *workload, const struct netw
     for (enum layer_gap gap = 0; gap < LAYER_GAP_COUNT; gap++)
         if (layer_has_gap(layer, gap))
             json_array_append_new(gaps, json_string(layer_gap_name(gap)));
-    struct conv_case conv = layer->conv;
-    while (!layer->ops[conv.op].present)
-        conv.op++;
-    return json_pack("{s:o, s:s, s:o, s:o}", "labels", labels, "case", case_format(&conv).text,
+    const struct conv_case *conv = &layer->conv;
+    for (size_t i = 0; i < layer->ops.count; i++)
+        if (i == 0 || layer->ops.items[i].conv.op < conv->op)
+            conv = &layer->ops.items[i].conv;
+    return json_pack("{s:o, s:s, s:o, s:o}", "labels", labels, "case", case_format(conv).text,
                      "failures", failures, "not_checked", gaps);
 }
 

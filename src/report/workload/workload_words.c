@@ -85,13 +85,13 @@ static void append_alike(const struct workload_layer *layer, size_t index, struc
             continue;
         if (i < index)
             return;
-        ops |= 1U << layer->failures.items[i].conv.op;
+        ops |= 1U << case_operation(&layer->failures.items[i].conv);
     }
     text_printf(text, "%s%s%s in", text->length ? "; " : "", failure->is_new ? "newly " : "",
                 status_name(failure->status));
-    for (enum op op = 0; op < OP_COUNT; op++)
+    for (enum operation op = 0; op < OPERATION_COUNT; op++)
         if (ops >> op & 1)
-            text_printf(text, " %s%s", op_name(op), ops >> (op + 1) ? "," : "");
+            text_printf(text, " %s%s", operation_name(op), ops >> (op + 1) ? "," : "");
     text_printf(text, " %s", plan_family(failure->plan.name).name);
     if (failure->defect)
         text_printf(text, ", defect %s", failure->defect);
