@@ -158,11 +158,11 @@ static bool resolve_types(const struct draft *draft, struct resolution *resoluti
     }
     resolution->missing[KEY_DTYPE] = !found;
     resolve_output_type(draft->tensors[output].type, resolution);
-    /* i32 is the default for the one dtype that has it, so it says nothing where that is missing.
-     */
+    /* i32 is the default of the one dtype that sums in it, so it needs no word of its own. */
+    bool implied = !found && draft_find_type(draft->compute) == DTYPE_I32;
     if (strstr(draft->compute, "FAST_FLOAT_FOR_FP8"))
         lost_add(&resolution->lost, "the compute type FAST_FLOAT_FOR_FP8: it is f32 instead");
-    else if (*draft->compute && (found || draft_find_type(draft->compute) != DTYPE_I32))
+    else if (*draft->compute && !implied)
         return find_type(draft->compute, &conv->compute, error);
     return true;
 }

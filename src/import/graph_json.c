@@ -231,7 +231,8 @@ static void read_epilogue(const struct json_graph *graph, const json_t *convolut
     enum tensor output = case_output(&(struct conv_case){.op = op});
     struct graph_tensor result =
         read_port(graph->root, find_role(convolution, roles[output]), NULL);
-    struct fused_graph fused = {.cut_off = graph->cut_off && (count > 1 || result.is_virtual)};
+    struct fused_graph fused = {.cut_off = graph->cut_off &&
+                                           (graph->nodes_last || count > 1 || result.is_virtual)};
     for (size_t i = 0; i + (graph->cut_off && graph->nodes_last) < count; i++)
         if (json_array_get(nodes, i) != convolution)
             read_fused_node(graph->root, json_array_get(nodes, i), &fused);

@@ -136,6 +136,7 @@ FP8 = "f8e4m3fn", "f16"
             [],
         ),
         (xla("{}", "Forward", ("s8", "s32"), ""), "dtype=i8 outtype=i32", []),
+        (xla("{}", "Forward", more="").replace("), window", ") ..., a, window"), "dtype=f16", []),
         (xla('{"activation_mode":"kGeluExact"}'), "dtype=f16 bias=1", ["kGeluExact"]),
         (xla("{...}"), "dtype=f16 bias=1", ["abridged"]),
         (

@@ -56,9 +56,11 @@ struct operand_types {
 static struct operand_types read_operand_types(struct span call)
 {
     struct operand_types types = {0};
-    struct span list = span_before(span_before(call, "),"), "window=");
+    struct span list = span_before(call, "window=");
     int depth = 0;
     for (const char *at = list.at; at < list.end && types.count < (int)COUNT_OF(types.of); at++) {
+        if (*at == ')' && depth == 0)
+            break;
         if (at == list.at || (at[-1] == ',' && depth == 0)) {
             struct span operand = {at, list.end};
             if (span_take(&operand, "/*"))
@@ -202,7 +204,7 @@ void xla_read_fusion(struct span call, enum xla_fusion fusion, const char *resul
     read_real(either_field(call, "\"conv_result_scale\"", "\"convResultScale\""), &alpha);
     draft->alpha = alpha != 0 ? alpha : 1;
     struct operand_types operands = read_operand_types(call);
-    if (fusion == XLA_BARE && operands.count <= 2)
+    if (fusion == XLA_BARE && (operands.count <= 2 || !(draft->ops & 1U << OP_FWD)))
         return;
     draft->ops = 1U << OP_FWD;
     if (fusion == XLA_BIAS_ACTIVATION)

@@ -251,13 +251,13 @@ void conclusion_describe(const struct conclusion *conclusion, struct text *text)
                     judged);
     if (failures == 0 && judged > 0 && conclusion->environment.target == TARGET_HOST)
         text_append(text, "They ran on the CPU, so this says nothing of cuDNN.\n");
-    describe_untested(&conclusion->untested, text);
     if (left_out > 0)
         text_printf(text,
                     left_out == 1
                         ? "%zu trial was skipped or out of memory, and proves nothing.\n"
                         : "%zu trials were skipped or out of memory, and prove nothing.\n",
                     left_out);
+    describe_untested(&conclusion->untested, text);
     if (conclusion->reported_plan)
         describe_reported_plan(conclusion, text);
     describe_memory(&conclusion->memory, text);
