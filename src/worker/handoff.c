@@ -13,11 +13,20 @@ bool handoff_serves(const struct task *task)
            !job->fresh && !worker->setup.free_mib;
 }
 
+/* A plan does not depend on the data, so cases that differ only there share it. */
+static struct helper_request request_for(const struct task *task, const struct plan *plan)
+{
+    struct helper_request request = {task->job->conv, *plan};
+    request.conv.data = DATA_EXACT;
+    request.conv.dataseed = 0;
+    return request;
+}
+
 void handoff_request(const struct task *task, const struct plan *plan)
 {
+    const struct helper_request request = request_for(task, plan);
     if (task->lane->worker->target.profile.length > 0)
-        compile_queue_add(task->lane->worker->compile_queue,
-                          &(struct helper_request){task->job->conv, *plan});
+        compile_queue_add(task->lane->worker->compile_queue, &request);
 }
 
 static struct helper_answer await_helper(const struct task *task, const struct plan *plan)
@@ -26,7 +35,7 @@ static struct helper_answer await_helper(const struct task *task, const struct p
         return (struct helper_answer){.result = HELPER_ABSENT,
                                       .outcome.detail =
                                           "cuDNN gives no profile of the GPU, as before 9.8"};
-    const struct helper_request request = {task->job->conv, *plan};
+    const struct helper_request request = request_for(task, plan);
     struct helper_answer answer;
 
     /* The helper has a deadline of its own, so the lane shows only that it is alive. */

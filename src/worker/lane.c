@@ -84,7 +84,7 @@ void lane_enter(struct lane *lane, bool alone)
     lane_leave(lane);
     lane_show(lane, PHASE_IDLE);
     double start = clock_seconds();
-    gate_enter(&lane->worker->gate, alone);
+    lane->turn = gate_enter(&lane->worker->gate, alone);
     lane->entered = true;
     lane->alone = alone;
     lane->alone_since = clock_seconds();
@@ -98,9 +98,9 @@ void lane_leave(struct lane *lane)
     if (lane->alone)
         lane->alone_seconds += clock_seconds() - lane->alone_since;
     if (lane->stops_loading)
-        gate_leave(&lane->worker->loading);
+        gate_leave(&lane->worker->loading, TURN_ALONE);
     lane->entered = lane->alone = lane->stops_loading = false;
-    gate_leave(&lane->worker->gate);
+    gate_leave(&lane->worker->gate, lane->turn);
 }
 
 void lane_exclude_others(struct lane *lane)
@@ -115,13 +115,13 @@ void lane_begin_loading(struct lane *lane)
 {
     lane_show(lane, PHASE_IDLE);
     double start = clock_seconds();
-    gate_enter(&lane->worker->loading, false);
+    lane->loading_turn = gate_enter(&lane->worker->loading, false);
     lane->waiting_seconds += clock_seconds() - start;
 }
 
 void lane_end_loading(struct lane *lane)
 {
-    gate_leave(&lane->worker->loading);
+    gate_leave(&lane->worker->loading, lane->loading_turn);
 }
 
 void lane_wait(struct lane *lane, struct tally *tallies, int count)

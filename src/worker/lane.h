@@ -69,6 +69,7 @@ struct lane {
 
     /* The current job's use of the device. */
     bool entered, alone, stops_loading;
+    enum turn turn, loading_turn;
     double alone_since, alone_seconds, waiting_seconds;
 };
 

@@ -279,8 +279,10 @@ bool host_plan_save(void *planner, const struct candidate *candidate, struct tex
                     struct outcome *outcome)
 {
     (void)outcome;
-    text_printf(saved, "%s of %s", candidate->plan.name,
-                case_format(((const struct host_planner *)planner)->conv).text);
+    struct conv_case conv = *((const struct host_planner *)planner)->conv;
+    conv.data = DATA_EXACT;
+    conv.dataseed = 0;
+    text_printf(saved, "%s of %s", candidate->plan.name, case_format(&conv).text);
     return true;
 }
 
