@@ -13,7 +13,7 @@ SELECT * FROM results_unfiltered r
 WHERE rule_reads_only_cases()
    OR trial_matches(case_text, plan, reach, build, status, device,
                     (SELECT cudnn_version FROM _device WHERE run = r.run AND device = r.device),
-                    pytorch, xla, ort);
+                    pytorch, xla, ort, detail);
 
 DROP VIEW IF EXISTS temp.counts;
 CREATE TEMP VIEW counts AS

@@ -199,6 +199,8 @@ static bool read_stored(const char *kind, int64_t id, struct bisect_request *req
                          (long long)id);
     if (options->status == STATUS_PASS)
         options->status = finding->status;
+    options->run.pool.fenced |=
+        finding_needs_fence(finding) || defect_needs_fence(&request->defect.defect);
     options->finding = finding;
     ARRAY_PUSH(&request->cases.cases,
                (struct input_case){.conv = finding->example, .data_named = true});

@@ -39,8 +39,18 @@ static struct rule copy_rule(const struct rule *rule)
 
 bool defect_trigger_is_known(const struct defect *defect)
 {
-    return defect->trigger.text ||
+    return (defect->trigger.text && strcmp(defect->trigger.text, RULE_FENCED) != 0) ||
            (defect->basis != BASIS_STORED && defect->basis != BASIS_UNREPRODUCED);
+}
+
+bool defect_needs_fence(const struct defect *defect)
+{
+    return rule_match(&defect->trigger, &(struct subject){.fenced = &(bool){false}}) == MATCH_NO;
+}
+
+bool defect_crashes(const struct defect *defect)
+{
+    return defect->statuses & STATUS_BIT(STATUS_CRASH) || defect_needs_fence(defect);
 }
 
 struct defect defect_copy(const struct defect *defect)

@@ -93,6 +93,13 @@ enum status status_set_worst(status_set statuses);
 /* False if none could be learned. An empty trigger otherwise means every case. */
 bool defect_trigger_is_known(const struct defect *defect);
 
+/* Whether it shows only as a fault at the fence. Its trigger says so, even where nothing else of it
+ * is known. */
+bool defect_needs_fence(const struct defect *defect);
+
+/* Whether its failures cost a worker as a crash does. */
+bool defect_crashes(const struct defect *defect);
+
 struct defect defect_copy(const struct defect *defect);
 void defect_free(struct defect *defect);
 void defect_list_free(defect_list *list);

@@ -19,6 +19,7 @@ const char *novelty_name(enum novelty novelty);
 struct defect_evidence {
     struct framework_uses uses; /* the strongest */
     int64_t findings;           /* how many they lie in */
+    bool fenced;                /* they are all faults at the fence */
     bool confirmed;             /* one of those findings failed alone */
     int64_t company_finding;    /* one whose note names the company that it failed in; or 0 */
     bool on_one_device;         /* what was confirmed failed only on `only_device` */

@@ -184,6 +184,9 @@ void quarantine_count_fault(struct quarantine *quarantine, const struct conv_cas
                             const struct trial *trial, int device)
 {
     struct text rule = {0};
+    /* The family still runs unfenced. Coming first, the word keeps its two kinds of rule apart. */
+    if (trial_is_fence_fault(trial))
+        text_append(&rule, RULE_FENCED " ");
     append_family(&rule, conv, trial->plan.name);
     if (trial->status == STATUS_HANG)
         count_hang(quarantine, &rule, conv, trial->plan.name, device);

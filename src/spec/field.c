@@ -13,6 +13,8 @@
 /* Each in the order of false and true. */
 static const char *const symmetry_names[] = {"symmetric", "asymmetric"};
 static const char *const packing_names[] = {"packed", "gapped"};
+static const char *const answer_names[] = {"no", "yes"};
+static const struct vocabulary answer_vocabulary = {"answer", answer_names, 2, NULL};
 static const struct vocabulary symmetry_vocabulary = {"symmetry", symmetry_names, 2, NULL};
 static const struct vocabulary packing_vocabulary = {"packing", packing_names, 2, NULL};
 
@@ -35,6 +37,7 @@ static const struct {
     [FIELD_BUILD] = {"build", {.type = VALUE_NAME, .vocabulary = &build_vocabulary}},
     [FIELD_REACH] = {"reach", {.type = VALUE_NAME, .vocabulary = &reach_vocabulary}},
     [FIELD_STATUS] = {"status", {.type = VALUE_NAME, .vocabulary = &status_vocabulary}},
+    [FIELD_FENCED] = {"fenced", {.type = VALUE_NAME, .vocabulary = &answer_vocabulary}},
     [FIELD_DEVICE] = {"device", {.max = INT_MAX}},
     [FIELD_CUDNN] = {"cudnn", {.max = INT_MAX}},
     [FIELD_PYTORCH] = {"pytorch", {.type = VALUE_NAME, .vocabulary = &use_vocabulary}},

@@ -23,6 +23,7 @@ enum {
     FIELD_BUILD,
     FIELD_REACH,
     FIELD_STATUS,
+    FIELD_FENCED,
     FIELD_DEVICE,
     FIELD_CUDNN,
     FIELD_PYTORCH, /* one for each of `enum framework`, in its order */

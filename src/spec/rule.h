@@ -25,7 +25,12 @@ struct subject {
     const enum status *status;
     const int *device;
     const int *cudnn_version; /* 91900; 0, the host target's, matches no `cudnn=` */
+    const bool
+        *fenced; /* before it runs, whether it is to be; afterwards, whether it faulted there */
 };
+
+/* The condition that only faults at the fence meet. */
+#define RULE_FENCED "fenced=yes"
 
 /* In rising order. MATCH_MAYBE: it depends on what is not known yet. */
 enum match { MATCH_NO, MATCH_MAYBE, MATCH_YES };
@@ -55,6 +60,7 @@ enum subject_part {
     SUBJECT_STATUS,
     SUBJECT_DEVICE,
     SUBJECT_CUDNN,
+    SUBJECT_FENCED,
 };
 
 /* For refusing a rule that asks what cannot be known, such as `status=` in --skip. */

@@ -23,6 +23,8 @@ static enum subject_part part_of(int field)
         return SUBJECT_PLAN;
     case FIELD_STATUS:
         return SUBJECT_STATUS;
+    case FIELD_FENCED:
+        return SUBJECT_FENCED;
     case FIELD_DEVICE:
         return SUBJECT_DEVICE;
     case FIELD_CUDNN:
@@ -90,6 +92,8 @@ static int read_field(const struct subject *subject, int field,
         components[0] = subject->plan->uses.by[field - FIELD_PYTORCH];
     else if (field == FIELD_STATUS && subject->status)
         components[0] = *subject->status;
+    else if (field == FIELD_FENCED && subject->fenced)
+        components[0] = *subject->fenced;
     else if (field == FIELD_DEVICE && subject->device)
         components[0] = *subject->device;
     else if (field == FIELD_CUDNN && subject->cudnn_version)

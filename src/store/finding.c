@@ -21,6 +21,11 @@ const char *confirmation_name(enum confirmation confirmation)
     return confirmation_names[confirmation];
 }
 
+bool finding_needs_fence(const struct finding *finding)
+{
+    return strcmp(finding->error_class, CLASS_FENCE) == 0;
+}
+
 bool finding_needs_company(const struct finding *finding)
 {
     return finding->confirmation == CONFIRMATION_COMPANY ||

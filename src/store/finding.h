@@ -50,6 +50,9 @@ struct finding {
 /* Whether it was seen only beside other cases, which its note then names. */
 bool finding_needs_company(const struct finding *finding);
 
+/* Whether its failures are faults at the fence. */
+bool finding_needs_fence(const struct finding *finding);
+
 /* free(list.items) releases it. */
 typedef ARRAY(struct finding) finding_list;
 

@@ -67,12 +67,16 @@ static void trial_matches(sqlite3_context *context, int count, sqlite3_value **v
     for (int framework = 0; framework < FRAMEWORK_COUNT; framework++)
         plan.uses.by[framework] = (uint8_t)value_in(&use_vocabulary, values[7 + framework]);
     enum status status = value_in(&status_vocabulary, values[4]);
+    bool fenced =
+        strncmp(text_of(values[7 + FRAMEWORK_COUNT]), DETAIL_FENCE, strlen(DETAIL_FENCE)) == 0;
     int device = sqlite3_value_int(values[5]);
     int cudnn_version = sqlite3_value_int(values[6]);
-    answer(
-        context, values[0],
-        (struct subject){
-            .plan = &plan, .status = &status, .device = &device, .cudnn_version = &cudnn_version});
+    answer(context, values[0],
+           (struct subject){.plan = &plan,
+                            .status = &status,
+                            .fenced = &fenced,
+                            .device = &device,
+                            .cudnn_version = &cudnn_version});
 }
 
 static void rule_reads_only_cases(sqlite3_context *context, int count, sqlite3_value **values)
@@ -115,13 +119,14 @@ void query_functions_register(struct store *store, const struct rule *rule)
     matcher->rule = rule;
     matcher->reads_only_cases =
         !rule || !(rule_reads(rule, SUBJECT_PLAN) || rule_reads(rule, SUBJECT_STATUS) ||
-                   rule_reads(rule, SUBJECT_DEVICE) || rule_reads(rule, SUBJECT_CUDNN));
+                   rule_reads(rule, SUBJECT_DEVICE) || rule_reads(rule, SUBJECT_CUDNN) ||
+                   rule_reads(rule, SUBJECT_FENCED));
     sqlite3 *db = store->db;
     const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
     /* SQLite frees the matcher together with case_may_match. */
     if (sqlite3_create_function_v2(db, "case_may_match", 1, flags, matcher, case_may_match, NULL,
                                    NULL, free) ||
-        sqlite3_create_function(db, "trial_matches", 7 + FRAMEWORK_COUNT, flags, matcher,
+        sqlite3_create_function(db, "trial_matches", 8 + FRAMEWORK_COUNT, flags, matcher,
                                 trial_matches, NULL, NULL) ||
         sqlite3_create_function(db, "rule_reads_only_cases", 0, flags, matcher,
                                 rule_reads_only_cases, NULL, NULL) ||

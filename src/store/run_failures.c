@@ -7,6 +7,7 @@
 
 static void add_finding(struct defect_evidence *evidence, const struct finding *finding)
 {
+    evidence->fenced = finding_needs_fence(finding) && (evidence->fenced || !evidence->findings);
     evidence->findings++;
     if (finding_needs_company(finding) && !evidence->company_finding)
         evidence->company_finding = finding->id;
@@ -47,7 +48,7 @@ static void keep_defects_with_trials(struct store *store, struct run_failures *f
         if (defect->trials > 0) {
             defect->evidence = read_evidence(store, defect->id);
             defects->items[kept++] = *defect;
-        } else if (defect->defect.statuses & STATUS_BIT(STATUS_CRASH)) {
+        } else if (defect_crashes(&defect->defect)) {
             ARRAY_PUSH(&failures->stray_crashes, *defect);
         } else {
             defect_free(&defect->defect);

@@ -57,7 +57,7 @@ void backlog_add_pass(struct triage_backlog *backlog, const struct triage_trial 
 static bool is_more_urgent(const struct open_failure *a, const struct open_failure *b)
 {
     const int differences[] = {
-        (b->trial.status == STATUS_CRASH) - (a->trial.status == STATUS_CRASH),
+        triage_trial_crashed(&b->trial) - triage_trial_crashed(&a->trial),
         b->engine_only - a->engine_only,
         a->excused - b->excused,
         (int)case_graph(&a->trial.conv) - (int)case_graph(&b->trial.conv),

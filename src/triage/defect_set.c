@@ -8,8 +8,14 @@ struct subject triage_subject(const struct triage_trial *trial)
     return (struct subject){.conv = &trial->conv,
                             .plan = &trial->plan,
                             .status = &trial->status,
+                            .fenced = &trial->fenced,
                             .device = &trial->device,
                             .cudnn_version = &trial->cudnn_version};
+}
+
+bool triage_trial_crashed(const struct triage_trial *trial)
+{
+    return trial->status == STATUS_CRASH || trial->fenced;
 }
 
 /* The sizes come first only because they are quicker to compare. */
@@ -109,6 +115,7 @@ void defect_set_add_unprobed(struct defect_set *set, const struct triage_trial *
         struct conv_case witness = case_as_operation_of(&tracked->defect.witness, &failure->conv);
         if (!tracked->is_entry && tracked->defect.basis == basis &&
             tracked->defect.statuses == STATUS_BIT(failure->status) &&
+            defect_needs_fence(&tracked->defect) == failure->fenced &&
             (tracked_defect_lists_engine(tracked, failure) || case_equal(&witness, &failure->conv)))
             same = tracked;
     }
@@ -117,6 +124,8 @@ void defect_set_add_unprobed(struct defect_set *set, const struct triage_trial *
                                                      .basis = basis,
                                                      .witness = failure->conv,
                                                      .plan = failure->plan});
+        if (failure->fenced)
+            tracked_defect_set_trigger(same, trigger_parse(RULE_FENCED));
         defect_set_add(set, same);
     }
     same->defect.intermittent |= intermittent;

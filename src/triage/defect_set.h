@@ -12,7 +12,11 @@ struct triage_trial {
     int device; /* as `device=` in a rule knows it */
     int cudnn_version;
     bool in_company; /* a crash or hang that was not reproduced alone */
+    bool fenced;     /* a fault at the fence */
 };
+
+/* As trial_crashed. */
+bool triage_trial_crashed(const struct triage_trial *trial);
 
 bool triage_trial_equal(const struct triage_trial *a, const struct triage_trial *b);
 

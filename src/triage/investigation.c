@@ -42,7 +42,7 @@ struct investigation *investigation_begin(struct triage_context *context, struct
         .tester = tester_make(log, &context->set, failure, context->cheap_cost),
         .limit = {compiles ? COMPILING_SECONDS_MAX : SECONDS_MAX,
                   compiles ? COMPILED_PROBES_MAX : PROBES_MAX,
-                  failure->status == STATUS_CRASH ? CRASHES_MAX : STRAY_CRASHES_MAX},
+                  triage_trial_crashed(failure) ? CRASHES_MAX : STRAY_CRASHES_MAX},
         .learning = {.witness = failure->conv, .stored = stored},
 
         /* A step that is run again must ask for the same probes, so its donors may not change. */
@@ -52,6 +52,8 @@ struct investigation *investigation_begin(struct triage_context *context, struct
         investigation->donors[i] = context->donors.items[i];
     investigation->learning.sampler =
         (struct sampler){investigation->donors, donors, context->cheap_cost, .random = {0}};
+    if (failure->fenced)
+        trigger_add(&investigation->plan_conditions, RULE_FENCED);
     const struct probe_effort *limit = &investigation->limit;
     log->limit = (struct probe_effort){limit->seconds * 2 / 3, limit->judged * 2 / 3,
                                        limit->crashes * 2 / 3};
@@ -130,7 +132,7 @@ static enum investigation_step reproduce(struct investigation *investigation)
 {
     struct tester *tester = &investigation->tester, exact = *tester;
     enum status status = tester->failure.status;
-    if (status == STATUS_CRASH) /* the pool has reproduced it already */
+    if (triage_trial_crashed(&tester->failure)) /* the pool has reproduced it already */
         return INVESTIGATE_KNOBS;
     bool large = tester->costly && tester->failure.plan.build != BUILD_RUNTIME;
     exact.scope = PROBE_PLAN;
@@ -190,7 +192,7 @@ static enum investigation_step shrink(struct investigation *investigation)
     struct prober prober = {ask_tester, tester, .width = width, .scan_width = width};
     struct conv_case conv = tester->failure.conv, before;
     prober_assume(&prober, &conv, ANSWER_FAILS);
-    if (tester->failure.status == STATUS_CRASH)
+    if (triage_trial_crashed(&tester->failure))
         conv = shrink_leap(&prober, &conv);
     do {
         conv = before = shrink_case(&prober, &conv, SHRINK_EVERYTHING);
@@ -244,7 +246,8 @@ static enum investigation_step learn(struct investigation *investigation)
     struct learning *learning = &investigation->learning;
     const struct tester *tester = &investigation->tester;
     const struct trigger *plan_conditions = &investigation->plan_conditions;
-    if (plan_conditions->conditions.count > 0) /* stored trials had other knobs or devices */
+    if (plan_conditions->conditions.count >
+        0) /* stored trials had other knobs or devices, or no fence */
         learning->stored.count = 0;
     if (!learn_step(learning, tester))
         return INVESTIGATE_LEARN;
@@ -310,6 +313,7 @@ static enum investigation_step try_other_engines(struct investigation *investiga
         for (size_t f = 0; f < reply.failures.count; f++) {
             trial.plan = reply.failures.items[f].plan;
             trial.status = reply.failures.items[f].status;
+            trial.fenced = reply.failures.items[f].fenced;
             if (status_kind(trial.status) & STATUS_BIT(tester.failure.status))
                 ARRAY_PUSH(&investigation->elsewhere, trial);
         }

@@ -253,7 +253,7 @@ static bool overlap(const struct defect_pair *pair)
     if (shared > 0 || !same_status || old->defect.basis == BASIS_EXACT)
         return shared > 0;
     /* Two uneven edges along one feature, such as a batch of 87,380 and one of 131,070. */
-    if (statuses & STATUS_BIT(STATUS_CRASH) || new->defect.intermittent)
+    if (defect_crashes(&old->defect) || defect_crashes(&new->defect) || new->defect.intermittent)
         return false;
     struct trigger common = common_trigger(old, new);
     bool distinctive = count_distinctive(&common, &common) > 0;
@@ -362,7 +362,8 @@ bool merge_learned(struct defect_set *set, const struct tester *tester, struct s
     for (size_t i = 0; i < count; i++) {
         struct tracked_defect *old = set->defects.items[i];
         if (old->retired || !tracked_defect_has_trigger(old) ||
-            !tracked_defect_suits_target(old, &tester->failure))
+            !tracked_defect_suits_target(old, &tester->failure) ||
+            defect_needs_fence(&old->defect) != defect_needs_fence(&learned->defect))
             continue;
         presume_samples(old, sampler);
         relations[i] = relate(&(struct defect_pair){

@@ -63,6 +63,7 @@ struct job probe_log_send(struct probe_log *log, size_t entry)
     struct job job = {.conv = request->conv,
                       .selection.build = request->plan.build,
                       .alone = request->alone,
+                      .fenced = request->fenced,
                       .repeats = request->repeats,
                       .probe = true};
     if (request->scope == PROBE_ALL_PLANS)
@@ -106,11 +107,11 @@ void probe_log_answer(struct probe_log *log, size_t entry, const struct job_resu
         const struct trial *trial = &result->trials.items[i];
         reply->passes |= trial->status == STATUS_PASS;
         reply->unjudged |= trial->status == STATUS_OOM || trial->status == STATUS_SKIPPED;
-        log->spent.crashes += trial->status == STATUS_CRASH;
+        log->spent.crashes += trial_crashed(trial);
         if (status_failed(trial->status) && strcmp(trial->error_class, CLASS_COMPANY) != 0)
             ARRAY_PUSH(&reply->failures,
                        (struct probe_failure){trial->plan, trial->status, trial->executions,
-                                              trial->failures});
+                                              trial->failures, trial_is_fence_fault(trial)});
     }
     log->spent.judged += reply->passes || reply->failures.count > 0;
     log->spent.seconds += result->device_seconds;

@@ -20,13 +20,14 @@ struct probe_request {
     enum probe_scope scope;
     int device;
     int repeats;
-    bool alone;
+    bool alone, fenced;
 };
 
 struct probe_failure {
     struct plan plan;
     enum status status;
     int executions, failures;
+    bool fenced; /* a fault at the fence */
 };
 
 /* All zeros: the plans refused the case. The log owns the failures. */

@@ -204,6 +204,8 @@ static void add_version(struct defect *defect, int version)
 static void confine_to_witness(struct defect *defect)
 {
     struct trigger trigger = trigger_parse(strchr(case_format(&defect->witness).text, ' '));
+    if (defect_needs_fence(defect))
+        trigger_add(&trigger, RULE_FENCED);
     rule_free(&defect->trigger);
     defect->trigger = trigger_to_rule(&trigger);
     defect->basis = BASIS_NECESSARY;

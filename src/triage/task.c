@@ -32,7 +32,7 @@ bool task_list_admits(const task_list *tasks, const struct open_failure *failure
             continue;
         bool same_kind = status_kind(task->failure.status) & STATUS_BIT(trial->status);
         costly_tasks += task->costly;
-        if (task->failure.status == STATUS_CRASH ||
+        if (triage_trial_crashed(&task->failure) ||
             (same_engine(&task->failure, trial) && (same_kind || costly)))
             return false;
         if (same_kind && !costly && !task->costly && !failure->engine_only)

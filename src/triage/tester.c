@@ -10,7 +10,7 @@ enum { AFFORDABLE_FACTOR = 300 };
 struct tester tester_make(struct probe_log *log, const struct defect_set *set,
                           const struct triage_trial *failure, double cheap_cost)
 {
-    bool compiles = failure->plan.build == BUILD_RUNTIME, crashes = failure->status == STATUS_CRASH;
+    bool compiles = failure->plan.build == BUILD_RUNTIME, crashes = triage_trial_crashed(failure);
     return (struct tester){
         log,
         set,
@@ -35,7 +35,8 @@ static struct probe_request request_of(const struct tester *tester, const struct
                                   tester->scope,
                                   failure->device,
                                   tester->repeats,
-                                  failure->status == STATUS_CRASH};
+                                  triage_trial_crashed(failure),
+                                  failure->fenced};
 }
 
 struct probe_reply tester_run(const struct tester *tester, const struct conv_case *conv)

@@ -132,6 +132,17 @@ static void append_ops(const struct defect *defect, struct text *text)
     }
 }
 
+/* The fence shows a defect, and is no cause of it. */
+static struct trigger conditions_to_name(const struct defect *defect)
+{
+    struct trigger all = trigger_parse(defect->trigger.text), named = {0};
+    for (size_t i = 0; i < all.conditions.count; i++)
+        if (strcmp(all.conditions.items[i].text, RULE_FENCED) != 0)
+            trigger_add(&named, all.conditions.items[i].text);
+    trigger_free(&all);
+    return named;
+}
+
 void title_append(const struct defect *defect, struct text *text)
 {
     title_append_for_class(defect, "", text);
@@ -145,16 +156,18 @@ void title_append_for_class(const struct defect *defect, const char *error_class
         if (defect->statuses & STATUS_BIT(status) && !(named & status_kind(status)))
             named |= STATUS_BIT(status);
     int count = __builtin_popcount(named), position = 0;
+    bool fenced = defect_needs_fence(defect);
     text_append(text, defect->intermittent ? "now and then " : "");
     for (enum status status = 0; status < STATUS_COUNT; status++) {
         if (named & STATUS_BIT(status)) {
             append_separator(text, position++, count, " or ");
-            text_append(text, effect_of(status, error_class));
+            text_append(text, fenced && status == STATUS_OVERRUN ? "reaches outside its buffers"
+                                                                 : effect_of(status, error_class));
         }
     }
     append_ops(defect, text);
 
-    struct trigger trigger = trigger_parse(defect->trigger.text);
+    struct trigger trigger = conditions_to_name(defect);
     count = (int)trigger.conditions.count;
     if (count == 0 && defect->basis == BASIS_EXACT)
         text_append(text, ", on every case that was tried");
@@ -171,7 +184,7 @@ void title_append_for_class(const struct defect *defect, const char *error_class
 /* The bounds of an inexact trigger move from run to run, so only its rare features count. */
 void title_append_name(const struct defect *defect, bool by_engine, struct text *text)
 {
-    struct trigger trigger = trigger_parse(defect->trigger.text);
+    struct trigger trigger = conditions_to_name(defect);
     bool exact = defect->basis == BASIS_EXACT;
     const char *first = NULL;
     uint64_t hash = 0;
@@ -187,6 +200,7 @@ void title_append_name(const struct defect *defect, bool by_engine, struct text 
         first = trigger.conditions.items[trigger.conditions.count - 1].text;
 
     enum status worst = status_set_worst(defect->statuses);
+    text_append(text, defect_needs_fence(defect) ? "fenced-" : "");
     text_append(
         text, status_name(exact || status_kind(worst) == STATUS_BIT(worst) ? worst : STATUS_WRONG));
     if (first)

@@ -147,7 +147,7 @@ static bool may_study_crash(const struct triage *triage)
 static bool must_not_rerun(const struct triage *triage, const struct triage_trial *failure)
 {
     return failure->status == STATUS_HANG || failure->in_company ||
-           (failure->status == STATUS_CRASH && !may_study_crash(triage));
+           (triage_trial_crashed(failure) && !may_study_crash(triage));
 }
 
 static void add_failure(struct triage *triage, const struct open_failure *failure)
@@ -198,7 +198,7 @@ static bool check_by_removal(struct triage *triage, struct triage_task *task)
 static bool may_start(const struct open_failure *failure, void *context)
 {
     const struct triage *triage = context;
-    return (!triage->held || failure->trial.status == STATUS_CRASH) &&
+    return (!triage->held || triage_trial_crashed(&failure->trial)) &&
            task_list_admits(&triage->tasks, failure, is_costly(triage, &failure->trial));
 }
 
@@ -318,7 +318,7 @@ static void stop(struct triage *triage, bool faulted)
     for (size_t i = triage->tasks.count; i-- > 0;) {
         struct triage_task *task = triage->tasks.items[i];
         bool untested = task->investigation && task->investigation->step < INVESTIGATE_MERGE;
-        if (untested && !(faulted && task->failure.status == STATUS_CRASH))
+        if (untested && !(faulted && triage_trial_crashed(&task->failure)))
             task_list_remove(&triage->tasks, i);
         else
             probe_log_close(&task->log);
@@ -329,7 +329,7 @@ void triage_finish(struct triage *triage, int64_t tag, const struct job_result *
 {
     bool hung = false;
     for (size_t i = 0; i < result->trials.count; i++) {
-        triage->crashes += result->trials.items[i].status == STATUS_CRASH;
+        triage->crashes += trial_crashed(&result->trials.items[i]);
         hung |= result->trials.items[i].status == STATUS_HANG;
     }
     for (size_t i = 0; i < triage->tasks.count; i++) {

@@ -102,7 +102,7 @@ bool condition_is_distinctive(const struct rule *condition)
 {
     enum feature feature;
     if (!feature_of_word(condition->text, &feature))
-        return !rule_reads(condition, SUBJECT_CASE);
+        return !rule_reads(condition, SUBJECT_CASE) && !rule_reads(condition, SUBJECT_FENCED);
     if (feature_traits(feature)->flags & FEATURE_IS_SETTING)
         return false;
     struct conv_case ordinary[ORDINARY_CASES];

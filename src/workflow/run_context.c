@@ -289,6 +289,7 @@ bool run_context_expects(const struct run_context *run_context, const struct con
         .conv = conv,
         .plan = &trial->plan,
         .status = &trial->status,
+        .fenced = &(bool){trial_is_fence_fault(trial)},
         .device = &device,
         .cudnn_version = &run_context_environment(run_context, device)->cudnn_version,
     };

@@ -12,7 +12,7 @@ static const struct carried {
 } carried[] = {
     {"--inject", true},        {"--free-mem", true}, {"--max-time", true},
     {"--max-workspace", true}, {"--timeout", true},  {"--stop-on-hang", false},
-    {"--run-hazards", false},
+    {"--run-hazards", false},  {"--fence", false},
 };
 
 /* Takes `--name` or `--name=value`. */
@@ -116,6 +116,12 @@ void commands_append_check_of_plan(struct text *text, const struct conv_case *co
     case_describe(conv, text);
     if (!plan_is_heuristics(plan) && strcmp(plan->name, PLAN_COMPANY) != 0)
         text_printf(text, " --plans plan=%s", plan->name);
+}
+
+void commands_append_fence(struct text *text, bool needed)
+{
+    if (needed && !strstr(text_string(text), " --fence"))
+        text_append(text, " --fence");
 }
 
 void commands_append_database(struct text *text, const char *database)

@@ -24,5 +24,9 @@ void commands_append_bisect(struct text *text, const struct run *run, const stru
 void commands_append_check_of_plan(struct text *text, const struct conv_case *conv,
                                    const struct plan *plan);
 
+/* Appends " --fence" to a whole command, if it is `needed` and the options lack it: a tier may have
+ * fenced what the run's command line did not. */
+void commands_append_fence(struct text *text, bool needed);
+
 /* Appends " --db FILE", unless that is the default, for a command that does need a database. */
 void commands_append_database(struct text *text, const char *database);

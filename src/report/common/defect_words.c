@@ -21,8 +21,9 @@ const char *reach_audience(enum reach reach)
 
 static double share_of(const struct run_defect *found, const struct run *run)
 {
-    if (run->passes_lost || !defect_trigger_is_known(&found->defect) ||
-        found->defect.basis == BASIS_RULE)
+    /* A stored pass does not say whether it was fenced. */
+    if (run->passes_lost || defect_needs_fence(&found->defect) ||
+        !defect_trigger_is_known(&found->defect) || found->defect.basis == BASIS_RULE)
         return NAN;
     return (double)found->trials / (double)(found->trials + found->passes);
 }

@@ -148,6 +148,7 @@ static void describe_command(const struct diff *diff, const struct defect_change
     } else if (defect_may_run_again(&cause->found)) {
         commands_append_check_of_plan(text, &sample->example, &sample->plan);
         commands_append_run_options(text, diff->runs[sample->side]);
+        commands_append_fence(text, defect_needs_fence(&cause->found.defect));
     } else {
         diff_append_triage_command(diff, sample->side, text);
     }

@@ -72,6 +72,7 @@ static void write_body(const struct page *page, const struct run_defect *found,
         commands_append_check_of_plan(&command, words->smallest, words->plan);
     if (command.length)
         commands_append_run_options(&command, page->run);
+    commands_append_fence(&command, command.length && found->evidence.fenced);
     page_example(html, words->smallest, command.data);
     text_free(&command);
     markup_printf(html,

@@ -36,6 +36,7 @@ static void write_finding(const struct page *page, size_t position, struct text 
     struct text command = {0};
     commands_append_bisect(&command, page->run, &finding->example, &finding->example_plan,
                            finding->status);
+    commands_append_fence(&command, finding_needs_fence(finding));
     markup_printf(html, "<details%s>",
                   position < FINDINGS_OPEN && page->failures.defects.count == 0 ? " open" : "");
     write_summary(finding, html);

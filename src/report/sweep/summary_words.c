@@ -72,6 +72,7 @@ void summary_append_finding_command(struct text *text, const struct summary *sum
     else
         append_check(text, summary, &finding->example, &finding->example_plan,
                      device != 0 || finding->confirmation == CONFIRMATION_ONE_GPU ? device : -1);
+    commands_append_fence(text, finding_needs_fence(finding));
 }
 
 void summary_append_defect_command(struct text *text, const struct summary *summary,
@@ -86,5 +87,6 @@ void summary_append_defect_command(struct text *text, const struct summary *summ
     else
         append_check(text, summary, words.smallest, words.plan,
                      device != 0 || found->evidence.on_one_device ? device : -1);
+    commands_append_fence(text, found->evidence.fenced);
     defect_words_free(&words);
 }

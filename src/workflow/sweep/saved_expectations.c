@@ -6,6 +6,8 @@
 #include "defect/expectation.h"
 #include "store/defects.h"
 
+#include <string.h>
+
 void saved_expectations_write(struct saved_options *saved, const defect_list *expected)
 {
     struct text entry = {0};
@@ -36,9 +38,11 @@ bool saved_expectations_read(const struct run *run, defect_list *expected, struc
 
 static struct trial_assignment tally_failure(const struct walked_trial *trial, void *tally)
 {
+    bool fenced = strcmp(trial->error_class, CLASS_FENCE) == 0;
     expectation_tally_add(tally, &(struct subject){.conv = trial->conv,
                                                    .plan = &trial->plan,
                                                    .status = &trial->status,
+                                                   .fenced = &fenced,
                                                    .device = &trial->device,
                                                    .cudnn_version = &trial->cudnn_version});
     return (struct trial_assignment){0};

@@ -118,8 +118,7 @@ bool run_triage_load(struct run_triage *triage, struct error *error)
  * crash run alone. */
 static bool is_stray_crash(const struct job *probe, const struct trial *trial)
 {
-    return !probe->alone && trial->status == STATUS_CRASH &&
-           strcmp(trial->error_class, CLASS_COMPANY) != 0;
+    return !probe->alone && trial_crashed(trial) && strcmp(trial->error_class, CLASS_COMPANY) != 0;
 }
 
 void run_triage_hear(struct run_triage *triage, const struct job *job,
@@ -143,6 +142,7 @@ void run_triage_hear(struct run_triage *triage, const struct job *job,
         trial.plan = own->plan;
         trial.status = own->status;
         trial.in_company = strcmp(own->error_class, CLASS_COMPANY) == 0;
+        trial.fenced = trial_is_fence_fault(own);
         stored_triage_add(&triage->stored, &trial, false);
     }
 }

@@ -8,9 +8,13 @@
 
 static struct triage_trial trial_of(const struct walked_trial *trial)
 {
-    return (struct triage_trial){
-        *trial->conv,  trial->plan,          trial->status,
-        trial->device, trial->cudnn_version, strcmp(trial->error_class, CLASS_COMPANY) == 0};
+    return (struct triage_trial){*trial->conv,
+                                 trial->plan,
+                                 trial->status,
+                                 trial->device,
+                                 trial->cudnn_version,
+                                 strcmp(trial->error_class, CLASS_COMPANY) == 0,
+                                 strcmp(trial->error_class, CLASS_FENCE) == 0};
 }
 
 /* Only an entry's excuse is triage's to withdraw. That of a plain rule stands, and so does one from
