@@ -10,18 +10,13 @@ static const char *own_name(struct run_kernels *kernels, const char *name)
     return interner_key(&kernels->names, interner_add(&kernels->names, name, strlen(name), NULL));
 }
 
-static sqlite3_stmt *query_reached(struct store *store, int64_t run)
-{
-    return sql_query(
-        store, "SELECT name, trials, failed, seconds FROM kernels WHERE run = ? ORDER BY 4, 1",
-        SQL_INT(run));
-}
-
 bool store_read_kernels(struct store *store, int64_t run, struct run_kernels *kernels,
                         struct error *error)
 {
     *kernels = (struct run_kernels){0};
-    sqlite3_stmt *row = query_reached(store, run);
+    sqlite3_stmt *row = sql_query(
+        store, "SELECT name, trials, failed, seconds FROM kernels WHERE run = ? ORDER BY 4, 1",
+        SQL_INT(run));
     while (sql_row(store, row))
         ARRAY_PUSH(&kernels->reached,
                    (struct run_kernel){own_name(kernels, sql_text(row, 0)),
@@ -64,15 +59,4 @@ const struct defect_kernel *run_kernels_of_defect(const struct run_kernels *kern
         if (kernels->of_defects.items[i].defect == defect && (*count)++ == 0)
             first = &kernels->of_defects.items[i];
     return first;
-}
-
-bool store_read_kernel_table(struct store *store, int64_t run, struct kernel_table *table,
-                             struct error *error)
-{
-    for (sqlite3_stmt *row = query_reached(store, run); sql_row(store, row);) {
-        struct kernel_count *count = kernel_table_entry(table, kernel_id(sql_text(row, 0)));
-        count->trials += sqlite3_column_int64(row, 1);
-        count->failed += sqlite3_column_int64(row, 2);
-    }
-    return sql_check(store, error);
 }

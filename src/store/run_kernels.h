@@ -1,8 +1,10 @@
 /* The kernels that a run reached, and those of its defects; whole, also after pruning. */
 #pragma once
 
-#include "spec/kernel_table.h"
+#include "base/interner.h"
 #include "store/store.h"
+
+#include <stdint.h>
 
 struct run_kernel {
     const char *name;
@@ -36,7 +38,3 @@ bool run_kernels_has(const struct run_kernels *kernels, const char *name);
  * every plan uses is not. NULL if it has none. */
 const struct defect_kernel *run_kernels_of_defect(const struct run_kernels *kernels, int64_t defect,
                                                   size_t *count);
-
-/* Adds the run's counts to the table, for a run that is resumed. */
-bool store_read_kernel_table(struct store *store, int64_t run, struct kernel_table *table,
-                             struct error *error);
