@@ -26,6 +26,7 @@ struct bound {
     double allowed;    /* at least `tolerance`; an error between the two is not judged */
     double rounding;   /* the largest error that is `imprecise` rather than `wrong` */
     double scale;      /* what relative errors are over: the largest reference magnitude */
+    double amax;       /* what amax should be */
     bool may_overflow; /* the results do not fit the type that the plan says it works in */
 };
 

@@ -8,10 +8,13 @@
 
 enum fill {
     FILL_POISON,
-    FILL_ONES,  /* +-1 */
-    FILL_SMALL, /* +-1 and +-2 */
-    FILL_REAL,  /* uniform between -1 and 1 */
+    FILL_ONES,   /* +-1 */
+    FILL_SMALL,  /* +-1 and +-2 */
+    FILL_REAL,   /* uniform between -1 and 1 */
+    FILL_FACTOR, /* uniform in magnitude between 1/2 and 1 */
 };
+
+enum { LEAN_WHOLE = 256 };
 
 /* A dimension of a tensor. */
 struct buffer_axis {
@@ -34,7 +37,8 @@ struct buffer {
     struct buffer_axis axes[DIMS_MAX]; /* the dimensions longer than 1, outermost first */
 
     enum fill fill;
-    double scale;  /* a power of two that multiplies the values */
+    double scale;  /* a signed power of two that multiplies the values */
+    int lean;      /* the share of the values that take its sign for sure, out of LEAN_WHOLE */
     uint32_t thin; /* the share of the values that become 0, out of 2^32 */
     uint64_t seed;
 };
@@ -53,6 +57,17 @@ PORTABLE bool buffer_holds(const struct buffer *buffer, int64_t offset)
         offset -= index * buffer->axes[i].stride;
     }
     return offset == 0;
+}
+
+/* The index, in one dimension of its shape, of the element at `offset`. */
+PORTABLE int64_t buffer_index(const struct buffer *buffer, int64_t offset, int dimension)
+{
+    for (int i = 0; i < buffer->axis_count; i++) {
+        if (buffer->axes[i].dimension == dimension)
+            return offset / buffer->axes[i].stride;
+        offset %= buffer->axes[i].stride;
+    }
+    return 0;
 }
 
 PORTABLE bool is_zero_or_power_of_two(int64_t value)
@@ -85,11 +100,13 @@ PORTABLE double buffer_value(const struct buffer *buffer, int64_t offset, uint64
     double size = buffer->scale;
     if (buffer->fill == FILL_REAL)
         size *= (double)(noise >> 11) * 0x1p-53;
+    else if (buffer->fill == FILL_FACTOR)
+        size *= 0.5 + (double)(noise >> 11) * 0x1p-54;
     else if (buffer->fill == FILL_SMALL && (noise & 2))
         size *= 2;
     if (noise >> 32 < buffer->thin && !buffer_is_anchor(buffer, offset))
         return 0;
-    return noise & 1 ? -size : size;
+    return (noise & 1) && (int)((noise >> 2) % LEAN_WHOLE) >= buffer->lean ? -size : size;
 }
 
 /* The bits at `offset`, which may be in a guard, before a trial. `dtype` repeats the buffer's,

@@ -1,13 +1,10 @@
 #include "oracle/data.h"
 
 #include "base/memory.h"
+#include "oracle/data_epilogue.h"
+#include "oracle/thin.h"
 #include "oracle/walk.h"
-
-/* Sums are kept this many standard deviations clear of what would round or overflow.
- * Even in a tensor of 2^32 outputs, none is then likely to get there. */
-static const double MARGIN = 7.5;
-
-enum { STRADDLES_MAX = 1 << 20 }; /* keeps an absurd dilation from stalling the worker */
+#include "spec/epilogue.h"
 
 static const char *const OUT_OF_RANGE = "alpha or beta takes the result out of the dtype's range";
 
@@ -48,60 +45,11 @@ static void measure_reduction(struct problem *problem)
     }
 }
 
-/* Moves the ends of a spatial axis of the thinned tensor inwards, past what meets only
- * padding. A tap is live if wgrad sums something for it; a position of y, if fwd does. */
-static void find_live_ends(struct buffer_axis *axis, enum op op, const struct dimension *d)
-{
-    enum op summing_op = op == OP_WGRAD ? OP_FWD : OP_WGRAD;
-    int64_t step = op == OP_WGRAD ? d->stride : d->dilation;
-    int64_t sweep = op == OP_WGRAD ? (d->filter - 1) * d->dilation : (d->out - 1) * d->stride;
-    int64_t first;
-    int64_t overlapping = steps_within(sweep - d->pad, step, axis->size, d->in + sweep, &first);
-    if (overlapping == 0)
-        return;
-    /* A window that overlaps the input may still straddle it. */
-    int64_t last = first + overlapping - 1;
-    for (int i = 0; i < STRADDLES_MAX && first < last && !run_of(summing_op, d, first).count; i++)
-        first++;
-    for (int i = 0; i < STRADDLES_MAX && first < last && !run_of(summing_op, d, last).count; i++)
-        last--;
-    bool reversed = op != OP_WGRAD && d->w_stride < 0;
-    axis->first_live = reversed ? axis->size - 1 - last : first;
-    axis->last_live = reversed ? axis->size - 1 - first : last;
-}
-
-/* Marks the anchors of op_filter_operand, and returns how many one output can meet. */
-static double mark_anchors(struct problem *problem, int rank)
-{
-    enum op op = problem->geometry.op;
-    struct buffer *buffer = &problem->buffers[op_filter_operand(op)];
-    int kept_dimension = op == OP_FWD ? 0 : 1;
-    int64_t terms = 1;
-    double corners = 1;
-    for (int i = buffer->axis_count - 1; i >= 0; i--) {
-        struct buffer_axis *axis = &buffer->axes[i];
-        if (axis->dimension == kept_dimension)
-            continue;
-        axis->term_step = terms;
-        axis->last_live = axis->size - 1;
-        if (axis->dimension >= 2)
-            find_live_ends(axis, op,
-                           &problem->geometry.spatial[axis->dimension - 2 + RANK_MAX - rank]);
-        terms *= axis->size;
-        corners *= 2;
-    }
-    return corners + log2((double)terms) + log2((double)buffer->span) + 2;
-}
-
-static double smallest_normal(enum dtype dtype)
-{
-    return ldexp(1, 2 - dtype_traits(dtype)->max_exponent);
-}
-
 /* Whether all magnitudes from `least` to `most` are normal numbers of both types. */
 static bool in_range(const struct conv_case *conv, double least, double most)
 {
-    return least >= MAX(smallest_normal(conv->dtype), smallest_normal(conv->compute)) &&
+    return least >=
+               MAX(number_smallest_normal(conv->dtype), number_smallest_normal(conv->compute)) &&
            most <= MIN(number_largest(conv->dtype), number_largest(conv->compute));
 }
 
@@ -109,32 +57,18 @@ static bool in_range(const struct conv_case *conv, double least, double most)
  * sets the limit. The worst partial sum is that of all the products of one sign. */
 static const char *choose_exact(struct problem *problem, const struct conv_case *conv)
 {
-    struct buffer *image = &problem->buffers[op_image_operand(conv->op)];
-    struct buffer *filter = &problem->buffers[op_filter_operand(conv->op)];
     struct buffer *output = &problem->buffers[problem->output];
     double unit = conv->alpha != 0 ? fabs(conv->alpha) : conv->beta != 0 ? fabs(conv->beta) : 1;
     double largest = MIN(number_largest(conv->dtype), number_largest(conv->compute));
     int precision =
         MIN(dtype_traits(conv->dtype)->precision, dtype_traits(conv->compute)->precision);
     double limit = MIN(ldexp(1, precision), largest / unit) - 2; /* the old output adds up to 2 */
-    double terms = (double)problem->terms, mean_square = 6.25;
-
-    /* Of products of +-1 and +-2, the positive part has mean 1.125 and variance 1.86. */
-    image->fill = filter->fill = FILL_SMALL;
-    if (MIN(4 * terms, 1.125 * terms + MARGIN * sqrt(1.86 * terms)) > limit) {
-        image->fill = filter->fill = FILL_ONES;
-        mean_square = 1;
-    }
-    if (MIN(terms, terms / 2 + MARGIN * sqrt(terms / 4)) > limit) {
-        double room = limit - mark_anchors(problem, conv->rank);
-        if (room < 1)
-            return OUT_OF_RANGE;
-        /* The positive products are now rare events: solve mean + MARGIN * sqrt(mean) = room. */
-        double mean = pow(sqrt(room + MARGIN * MARGIN / 4) - MARGIN / 2, 2);
-        mean_square = MIN(2 * mean / terms, 1);
-        filter->thin = (uint32_t)MIN(ceil((1 - mean_square) * 0x1p32), UINT32_MAX);
-    }
-    problem->typical = fabs(conv->alpha) * sqrt(terms * mean_square);
+    double deviation;
+    if (!thin_inputs(problem, conv->rank, limit, &deviation))
+        return OUT_OF_RANGE;
+    problem->typical = fabs(conv->alpha) * deviation;
+    problem->exact = true;
+    problem->grain = fabs(conv->alpha);
 
     /* Scaled so that beta * old is a multiple of alpha, as the rest of the result is. */
     if (conv->beta != 0) {
@@ -160,7 +94,7 @@ static const char *choose_real(struct problem *problem, const struct conv_case *
         }
     }
     problem->typical = fabs(conv->alpha) * deviation * scale * scale;
-    double most = MARGIN * problem->typical + fabs(conv->beta);
+    double most = THIN_MARGIN * problem->typical + fabs(conv->beta);
     bool fits = most == 0 || in_range(conv, most, 2 * most);
     fits = fits && (conv->alpha == 0 || in_range(conv, fabs(conv->alpha), fabs(conv->alpha)));
     return fits ? NULL : OUT_OF_RANGE;
@@ -174,6 +108,8 @@ const char *data_choose(struct problem *problem, const struct conv_case *conv, i
         problem->buffers[role].scale = 1;
     }
     measure_reduction(problem);
+    if (case_is_forward_only(conv))
+        return data_epilogue_choose(problem, conv);
     return conv->data == DATA_EXACT ? choose_exact(problem, conv) : choose_real(problem, conv);
 }
 

@@ -1,7 +1,9 @@
 sources += files(
   'bound.c',
   'data.c',
+  'data_epilogue.c',
   'problem.c',
+  'thin.c',
   'verdict.c',
 )
 

@@ -94,16 +94,20 @@ PORTABLE double number_largest(enum dtype dtype)
     return number_decode(dtype, codec_largest(number_format_of(dtype)));
 }
 
+/* Of a float. */
+PORTABLE double number_smallest_normal(enum dtype dtype)
+{
+    return number_decode(dtype, (uint64_t)1 << (dtype_precision(dtype) - 1));
+}
+
 PORTABLE double number_read(enum dtype dtype, const void *array, int64_t index)
 {
     return number_decode(dtype, number_load(dtype, array, index));
 }
 
-/* Rounds to nearest, ties to even, and saturates unless the type is a wide float. */
-PORTABLE uint64_t number_encode(enum dtype dtype, double value)
+/* number_encode for a wide float. */
+PORTABLE uint64_t number_encode_wide(enum dtype dtype, double value)
 {
-    if (!dtype_is_wide_float(dtype))
-        return codec_encode(number_format_of(dtype), value);
     if (dtype == DTYPE_F64)
         return bits_of_double(value);
     if (dtype == DTYPE_F32) {
@@ -118,6 +122,18 @@ PORTABLE uint64_t number_encode(enum dtype dtype, double value)
 #else
     return codec_encode(number_format_of(dtype), value);
 #endif
+}
+
+/* Rounds to nearest, ties to even, and saturates unless the type is a wide float. */
+PORTABLE uint64_t number_encode(enum dtype dtype, double value)
+{
+    return dtype_is_wide_float(dtype) ? number_encode_wide(dtype, value)
+                                      : codec_encode(number_format_of(dtype), value);
+}
+
+PORTABLE double number_round(enum dtype dtype, double value)
+{
+    return number_decode(dtype, number_encode(dtype, value));
 }
 
 /* A signalling NaN with a random sign and payload. Arithmetic yields only quiet NaNs,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "oracle/data.h"
+#include "spec/epilogue.h"
 
 /* A guard is a quarter of its tensor, within these limits in bytes. A stray tile or row
  * starts near the tensor's edge, so more would cost time and find little. */
@@ -79,11 +80,11 @@ static struct buffer buffer_make(const struct operand *operand)
     return buffer;
 }
 
-/* Exact results fit the output's own type. Real ones are summed in f64, and kept in a type
+/* Exact results of a bare convolution fit the output's own type. Others are kept in a type
  * with at least twice the output's precision where there is one. */
-static enum dtype reference_dtype(enum data data, enum dtype output)
+static enum dtype reference_dtype(const struct conv_case *conv, enum dtype output)
 {
-    if (data == DATA_EXACT)
+    if (conv->data == DATA_EXACT && !case_is_forward_only(conv))
         return output;
     return 2 * dtype_precision(output) <= dtype_precision(DTYPE_F32) ? DTYPE_F32 : DTYPE_F64;
 }
@@ -95,11 +96,18 @@ const char *problem_make(struct problem *problem, const struct conv_case *conv, 
     *problem = (struct problem){
         .data = conv->data,
         .alpha = conv->alpha,
-        .beta = conv->beta,
+        .beta = conv->residual == RESIDUAL_NONE ? conv->beta : conv->zscale,
+        .addend = conv->residual == RESIDUAL_SEPARATE ? ROLE_Z : (int)case_output(conv),
+        .epilogue = {.fused = case_is_fused(conv),
+                     .activation = conv->activation,
+                     .slope = conv->slope,
+                     .midtype = conv->midtype,
+                     .z_is_y = conv->residual == RESIDUAL_INPLACE,
+                     .outscale = 1},
         .geometry = geometry_make(conv, operands.by_role),
         .output = case_output(conv),
         .output_count = output->shape.elements,
-        .reference_dtype = reference_dtype(conv->data, output->dtype),
+        .reference_dtype = reference_dtype(conv, output->dtype),
     };
     for (int role = 0; role < ROLE_COUNT; role++)
         problem->buffers[role] = buffer_make(&operands.by_role[role]);

@@ -23,20 +23,36 @@ struct geometry {
     struct dimension spatial[RANK_MAX];
 };
 
+/* What the buffers do not say of the epilogue. */
+struct epilogue {
+    bool fused;
+    enum activation activation;
+    double slope;
+    enum dtype midtype;
+    bool z_is_y;     /* residual=inplace */
+    double outscale; /* its value; 1 if there is none */
+};
+
 struct problem {
     enum data data;
-    double alpha, beta;
+    double alpha;
+    double beta; /* the factor of the addend: the case's beta, or its zscale */
+    int addend;  /* a role: the output, or z */
+    struct epilogue epilogue;
     struct geometry geometry;
     enum tensor output;
     int64_t output_count;
-    struct buffer buffers[ROLE_COUNT]; /* one for each operand of the case */
+    struct buffer buffers[ROLE_COUNT]; /* one that the case lacks has a span of 0 */
 
     void *reference; /* the right result, at the same offsets as the output */
     enum dtype reference_dtype;
 
     int64_t terms;       /* no output sums more products than this */
     double live_outputs; /* about how many outputs sum at least one product */
-    double typical;      /* the standard deviation of a sum of `terms` products, times alpha */
+    double typical; /* the standard deviation of a sum of `terms` products, times its factors */
+
+    bool exact;   /* no sum, in any order, and no step before the activation can round */
+    double grain; /* if so, what they are all multiples of */
 };
 
 /* An op multiplies two tensors. The image is the large one that windows slide over; what slides

@@ -38,18 +38,50 @@ PORTABLE void scan_note_damage(struct tally *tally, int region, int64_t size, in
     }
 }
 
-PORTABLE double scan_error(const struct problem *problem, double actual, int64_t offset)
+PORTABLE double scan_reference(const struct problem *problem, int64_t offset)
 {
-    return fabs(actual - number_read(problem->reference_dtype, problem->reference, offset));
+    return number_read(problem->reference_dtype, problem->reference, offset);
+}
+
+/* A narrow output has no error if it is the conversion of anything within the tolerance. */
+PORTABLE double scan_error(enum dtype dtype, double tolerance, double actual, double reference)
+{
+    if (!dtype_is_wide_float(dtype) && actual >= number_round(dtype, reference - tolerance) &&
+        actual <= number_round(dtype, reference + tolerance))
+        return 0;
+    return fabs(actual - reference);
+}
+
+/* An integer has no NaN, so the poison of such an output is a value far from its reference. */
+PORTABLE uint64_t scan_initial(const struct problem *problem, enum dtype dtype, int role,
+                               int64_t offset)
+{
+    const struct buffer *buffer = &problem->buffers[role];
+    uint64_t initial = buffer_initial(buffer, dtype, offset), sign = number_sign_bit(dtype);
+    if (dtype_is_integer(dtype) && role == (int)problem->output && buffer->fill == FILL_POISON &&
+        buffer_holds(buffer, offset))
+        return number_encode(dtype, scan_reference(problem, offset)) ^ sign ^
+               (initial & (sign / 2 - 1));
+    return initial;
+}
+
+PORTABLE bool scan_is_unwritten(const struct problem *problem, enum dtype dtype, uint64_t bits,
+                                uint64_t initial)
+{
+    return (dtype_is_integer(dtype) || !number_is_finite(dtype, bits)) && bits == initial &&
+           problem->buffers[problem->output].fill == FILL_POISON;
 }
 
 PORTABLE void scan_note_bad(const struct problem *problem, enum dtype dtype, int64_t offset,
                             uint64_t bits, uint64_t initial, struct tally *tally)
 {
     const struct buffer *buffer = &problem->buffers[problem->output];
-    uint64_t severity = bits == initial ? SEVERITY_UNWRITTEN : SEVERITY_NONFINITE;
-    if (number_is_finite(dtype, bits))
-        severity = severity_of_error(scan_error(problem, number_decode(dtype, bits), offset));
+    uint64_t severity = SEVERITY_NONFINITE;
+    if (scan_is_unwritten(problem, dtype, bits, initial))
+        severity = SEVERITY_UNWRITTEN;
+    else if (number_is_finite(dtype, bits))
+        severity =
+            severity_of_error(fabs(number_decode(dtype, bits) - scan_reference(problem, offset)));
     tally_offer_worst(tally, severity, offset, bits);
     for (int i = 0; i < buffer->axis_count; i++) {
         const struct buffer_axis *axis = &buffer->axes[i];
@@ -63,18 +95,27 @@ PORTABLE bool scan_compare(const struct problem *problem, enum dtype dtype, cons
                            int64_t offset, uint64_t bits, uint64_t initial, struct sums *sums)
 {
     sums->hash += hash_pair(bits, (uint64_t)offset);
-    if (!number_is_finite(dtype, bits)) {
-        sums->unwritten += bits == initial;
-        sums->nonfinite += bits != initial;
+    if (scan_is_unwritten(problem, dtype, bits, initial)) {
+        sums->unwritten++;
         return false;
     }
-    double actual = number_decode(dtype, bits);
-    double error = scan_error(problem, actual, offset);
-    magnitude_raise(&sums->max_error, error);
-    if (error <= scan->tolerance)
-        return true;
-    sums->mismatched++;
-    sums->fractional += actual != rint(actual);
+    double actual = number_decode(dtype, bits), reference = scan_reference(problem, offset);
+    if (number_is_finite(dtype, bits)) {
+        double error = scan_error(dtype, scan->tolerance, actual, reference);
+        magnitude_raise(&sums->max_error, error);
+        if (error <= scan->tolerance)
+            return true;
+        sums->mismatched++;
+        double grains = actual / (problem->grain * problem->epilogue.outscale);
+        sums->fractional += grains != rint(grains);
+    } else {
+        sums->nonfinite++;
+    }
+    if (!dtype_is_wide_float(dtype)) {
+        bool beyond = fabs(reference) > number_largest(dtype);
+        sums->clamps += beyond;
+        sums->ties += !beyond && actual + number_round(dtype, reference) == 2 * reference;
+    }
     return false;
 }
 
@@ -86,10 +127,12 @@ PORTABLE void scan_tensor_at(const struct problem *problem, enum dtype dtype,
     const struct buffer *buffer = &problem->buffers[role];
     int64_t offset = position - buffer->guard;
     uint64_t bits = scan->check ? number_load(dtype, buffer->data, offset) : 0;
-    uint64_t initial = buffer_initial(buffer, dtype, offset);
+    uint64_t initial = scan_initial(problem, dtype, role, offset);
     if (scan->check && role == (int)problem->output && buffer_holds(buffer, offset)) {
         if (!scan_compare(problem, dtype, scan, offset, bits, initial, sums))
             scan_note_bad(problem, dtype, offset, bits, initial, tally);
+    } else if (scan->check && role == ROLE_AMAX && offset == 0) {
+        tally_raise(&tally->amax, bits);
     } else if (scan->check) {
         if (bits == initial)
             return;

@@ -32,13 +32,16 @@ struct sums {
     uint64_t unwritten;  /* outputs that still hold their poison */
     uint64_t nonfinite;  /* written outputs that are not finite */
     uint64_t mismatched; /* finite outputs beyond the tolerance */
-    uint64_t fractional; /* mismatched outputs that are not integers */
+    uint64_t fractional; /* mismatched outputs that are no multiple of the problem's grain */
+    uint64_t ties;       /* bad outputs that lie on the other side of a tie */
+    uint64_t clamps;     /* bad outputs whose reference lies beyond the range of their type */
     uint64_t max_error;
 
     /* From computing the reference. */
     uint64_t nonzero;       /* outputs whose sum is not 0 */
     uint64_t max_reference; /* the largest magnitude of a result */
-    uint64_t max_parts;     /* the largest |alpha * sum| + |beta * old| */
+    uint64_t max_activated; /* the largest magnitude before outscale, which amax should be */
+    uint64_t max_parts;     /* the largest sum of the magnitudes that a result adds up */
 };
 
 /* The worst bad output and its value must be chosen together, without a lock. So each word of
@@ -51,6 +54,7 @@ enum { SEVERITY_UNWRITTEN = 0xffff, SEVERITY_NONFINITE = 0xfffe };
 
 struct tally {
     struct sums sums;
+    uint64_t amax; /* the bits that the plan left there */
     uint64_t worst[WORST_WORDS];
     struct interval bad[DIMS_MAX]; /* indices of the bad outputs, by dimension of the shape */
     struct damage damage[REGION_COUNT][ZONE_COUNT];
@@ -107,9 +111,12 @@ PORTABLE void tally_join(struct tally *tally, const struct sums *sums)
     tally_add(&tally->sums.nonfinite, sums->nonfinite);
     tally_add(&tally->sums.mismatched, sums->mismatched);
     tally_add(&tally->sums.fractional, sums->fractional);
+    tally_add(&tally->sums.ties, sums->ties);
+    tally_add(&tally->sums.clamps, sums->clamps);
     tally_raise(&tally->sums.max_error, sums->max_error);
     tally_add(&tally->sums.nonzero, sums->nonzero);
     tally_raise(&tally->sums.max_reference, sums->max_reference);
+    tally_raise(&tally->sums.max_activated, sums->max_activated);
     tally_raise(&tally->sums.max_parts, sums->max_parts);
 }
 

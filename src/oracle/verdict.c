@@ -46,18 +46,19 @@ static void describe_worst(const struct checked_execution *checked, struct text 
 {
     const struct problem *problem = checked->problem;
     const struct buffer *output = &problem->buffers[problem->output];
-    int64_t index[DIMS_MAX] = {0}, offset = tally_worst_offset(checked->tally);
-    for (int i = 0; i < output->axis_count; i++) {
-        index[output->axes[i].dimension] = offset / output->axes[i].stride;
-        offset %= output->axes[i].stride;
-    }
+    int64_t offset = tally_worst_offset(checked->tally);
     text_printf(detail, "; worst %s[", region_name(checked->conv, (int)problem->output));
     for (int d = 0; d < checked->conv->rank + 2; d++)
-        text_printf(detail, "%s%" PRId64, d ? "," : "", index[d]);
-    int digits = 2 + dtype_precision(output->dtype) * 3 / 10;
+        text_printf(detail, "%s%" PRId64, d ? "," : "", buffer_index(output, offset, d));
+    bool narrow = !dtype_is_wide_float(output->dtype);
+    int digits = narrow ? 10 : 2 + dtype_precision(output->dtype) * 3 / 10;
+    double expected =
+        narrow ? number_round(output->dtype, checked->worst_expected) : checked->worst_expected;
     double actual = number_decode(output->dtype, tally_worst_bits(checked->tally));
     text_printf(detail, "] is %.*g, expected %.*g", digits, isnan(actual) ? NAN : actual, digits,
-                checked->worst_expected);
+                expected);
+    if (narrow && expected != checked->worst_expected)
+        text_printf(detail, " from %.7g", checked->worst_expected);
 }
 
 static void describe_outputs(const struct checked_execution *checked, struct text *detail)
@@ -90,15 +91,8 @@ bool verdict_is_overrun(const struct tally *tally)
     return false;
 }
 
-static enum status status_of(const struct tally *tally, const struct bound *bound)
+static enum status status_of_error(double error, const struct bound *bound)
 {
-    double error = magnitude_value(tally->sums.max_error);
-    if (verdict_is_overrun(tally))
-        return STATUS_OVERRUN;
-    if (tally->sums.unwritten)
-        return STATUS_UNWRITTEN;
-    if (tally->sums.nonfinite)
-        return bound->may_overflow ? STATUS_SKIPPED : STATUS_NAN;
     /* Written so that a reference that is not a number fails too. */
     if (!(error <= bound->rounding))
         return STATUS_WRONG;
@@ -107,10 +101,55 @@ static enum status status_of(const struct tally *tally, const struct bound *boun
     return error > bound->tolerance ? STATUS_SKIPPED : STATUS_PASS;
 }
 
+static enum status status_of_output(const struct checked_execution *checked)
+{
+    const struct sums *sums = &checked->tally->sums;
+    if (verdict_is_overrun(checked->tally))
+        return STATUS_OVERRUN;
+    /* One wrong integer in 256 equals its poison by chance. */
+    bool by_chance = dtype_is_integer(problem_output_dtype(checked->problem)) &&
+                     16 * sums->unwritten < sums->mismatched;
+    if (sums->unwritten && !by_chance)
+        return STATUS_UNWRITTEN;
+    if (sums->nonfinite)
+        return checked->bound.may_overflow ? STATUS_SKIPPED : STATUS_NAN;
+    return status_of_error(magnitude_value(sums->max_error), &checked->bound);
+}
+
+static const char *class_of_output(const struct checked_execution *checked, enum status status)
+{
+    const struct sums *sums = &checked->tally->sums;
+    uint64_t bad = tally_bad_outputs(checked->tally);
+    if (status == STATUS_OVERRUN || !status_failed(status) || sums->ties + sums->clamps < bad)
+        return "";
+    return sums->clamps ? CLASS_CLAMP : CLASS_TIE;
+}
+
+/* For a trial whose output is right. */
+static void judge_amax(const struct checked_execution *checked, struct trial *trial,
+                       struct text *detail)
+{
+    const struct buffer *buffer = &checked->problem->buffers[ROLE_AMAX];
+    double actual = number_decode(buffer->dtype, checked->tally->amax);
+    double error = fabs(actual - checked->bound.amax) * checked->problem->epilogue.outscale;
+    trial->status = checked->tally->amax == buffer_initial(buffer, buffer->dtype, 0)
+                        ? STATUS_UNWRITTEN
+                    : isfinite(actual) ? status_of_error(error, &checked->bound)
+                                       : STATUS_NAN;
+    if (!status_failed(trial->status))
+        return;
+    string_copy(trial->error_class, sizeof trial->error_class, CLASS_AMAX);
+    text_printf(detail, "amax is %.9g, expected %.9g%s", isnan(actual) ? NAN : actual,
+                checked->bound.amax,
+                trial->status == STATUS_UNWRITTEN ? "; it holds what it held before" : "");
+}
+
 void verdict_judge(const struct checked_execution *checked, struct trial *trial)
 {
     const struct tally *tally = checked->tally;
-    trial->status = status_of(tally, &checked->bound);
+    trial->status = status_of_output(checked);
+    string_copy(trial->error_class, sizeof trial->error_class,
+                class_of_output(checked, trial->status));
     trial->compared = true;
     trial->max_abs_err = magnitude_value(tally->sums.max_error);
     trial->max_rel_err = trial->max_abs_err / checked->bound.scale;
@@ -119,6 +158,8 @@ void verdict_judge(const struct checked_execution *checked, struct trial *trial)
 
     struct text detail = {0};
     describe_damage(checked, &detail);
+    if (trial->status == STATUS_PASS && checked->problem->buffers[ROLE_AMAX].span)
+        judge_amax(checked, trial, &detail);
     if (trial->status == STATUS_SKIPPED)
         text_append(&detail, "far off, but this plan may round that much");
     if (status_failed(trial->status) && tally_bad_outputs(tally)) {

@@ -5,8 +5,7 @@
  * runs, with no test inside the loops. That is a walk. */
 #pragma once
 
-#include "oracle/problem.h"
-#include "oracle/tally.h"
+#include "oracle/reference.h"
 
 /* `count` products, from these offsets into the image and the filter, by these steps. */
 struct product_run {
@@ -206,19 +205,4 @@ PORTABLE double walk_sum_slice(const struct problem *problem, enum dtype dtype,
                             filter + rest * walk->channels.filter_step);
     }
     return sum;
-}
-
-/* Scales a finished sum and stores it. The output buffer holds its initial values. */
-PORTABLE void reference_store(const struct problem *problem, int64_t offset, double sum,
-                              struct sums *sums)
-{
-    double scaled = problem->alpha * sum, kept = 0;
-    if (problem->beta != 0)
-        kept = problem->beta * number_read(problem_output_dtype(problem),
-                                           problem->buffers[problem->output].data, offset);
-    number_store(problem->reference_dtype, problem->reference, offset,
-                 number_encode(problem->reference_dtype, scaled + kept));
-    sums->nonzero += sum != 0;
-    magnitude_raise(&sums->max_reference, fabs(scaled + kept));
-    magnitude_raise(&sums->max_parts, fabs(scaled) + fabs(kept));
 }

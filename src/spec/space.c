@@ -183,6 +183,16 @@ bool space_check(const struct space *space, struct error *error)
                      whole ? "" : " drawn at random", reason.message);
 }
 
+bool space_fixes(const struct space *space, enum key key, int64_t *first_component)
+{
+    if (!space_gives(space, key) || space->axes[key].strides || space->axes[key].size != 1)
+        return false;
+    int64_t components[KEY_COMPONENTS_MAX];
+    axis_value(&space->axes[key], key_traits(key), 0, components);
+    *first_component = components[0];
+    return true;
+}
+
 /* Whether a key with one value makes every case of the space a forward one. */
 static bool fixes_forward(const struct space *space)
 {

@@ -50,13 +50,3 @@ bool space_has(const struct space *space, const struct conv_case *conv)
     space_free(&own);
     return has;
 }
-
-bool space_fixes(const struct space *space, enum key key, int64_t *first_component)
-{
-    if (!lists_values(space, key) || space_axis_size(space, key) != 1)
-        return false;
-    int64_t components[KEY_COMPONENTS_MAX];
-    axis_value(&space->axes[key], key_traits(key), 0, components);
-    *first_component = components[0];
-    return true;
-}

@@ -84,7 +84,9 @@ static bool patch_holds(const struct patch *patch, int64_t index)
 
 static double output_size(const struct problem *problem)
 {
-    return 3 * problem->typical + fabs(problem->beta);
+    double added = fabs(problem->beta) * problem->buffers[problem->addend].scale;
+    return (3 * problem->typical + added) * problem->epilogue.outscale *
+           activation_steepness(problem->epilogue.activation, problem->epilogue.slope);
 }
 
 /* As if the arithmetic had five bits fewer than the dtype, and clearly fewer than TF32, which a
@@ -93,7 +95,8 @@ static void add_noise(struct patch *patch)
 {
     enum dtype dtype = patch->dtype;
     double share = fmax(ldexp(1, 5 - dtype_precision(dtype)), 0x1.8p-7);
-    double size = 3 * patch->problem->typical;
+    double size =
+        patch->problem->epilogue.fused ? output_size(patch->problem) : 3 * patch->problem->typical;
     for (int64_t i = 0; i < patch->count; i++) {
         if (patch_holds(patch, i))
             size = fmax(size, fabs(number_read(dtype, patch->values, i)));
@@ -101,6 +104,18 @@ static void add_noise(struct patch *patch)
     for (int64_t i = 0; i < patch->count; i++) {
         if (patch_holds(patch, i))
             patch_add(patch, i, (i % 2 ? -share : share) * size);
+    }
+}
+
+/* For a narrow type, whose last bit is all the precision that it can lose. */
+static void step_towards_zero(struct patch *patch)
+{
+    enum dtype dtype = patch->dtype;
+    for (int64_t i = 0; i < patch->count; i++) {
+        double value = number_read(dtype, patch->values, i);
+        if (!patch_holds(patch, i) || value <= 0 || value == number_largest(dtype))
+            continue;
+        number_store(dtype, patch->values, i, number_load(dtype, patch->values, i) - 1);
     }
 }
 
@@ -143,7 +158,8 @@ static void damage_precision(struct injector *injector, const struct candidate *
     /* Small integers survive a loss of precision, so only real data show one. */
     bool real = problem->data == DATA_REAL;
     if (real && applies(injector, candidate, INJECT_IMPRECISE))
-        rewrite(injector, problem, add_noise);
+        rewrite(injector, problem,
+                dtype_is_wide_float(problem_output_dtype(problem)) ? add_noise : step_towards_zero);
     if (real && problem_output_dtype(problem) == DTYPE_F32 &&
         applies(injector, candidate, INJECT_COARSE))
         rewrite(injector, problem, truncate_to_tf32);
@@ -158,7 +174,8 @@ static void damage_element(struct injector *injector, const struct candidate *ca
                            const struct problem *problem, int64_t victim)
 {
     const struct buffer *output = &problem->buffers[problem->output];
-    if (applies(injector, candidate, INJECT_WRONG) ||
+    bool nan = applies(injector, candidate, INJECT_NAN), has_nan = !dtype_is_integer(output->dtype);
+    if (applies(injector, candidate, INJECT_WRONG) || (nan && !has_nan) ||
         (applies(injector, candidate, INJECT_FLAKY) && random_below(&injector->random, 4) == 0)) {
         struct patch patch = patch_read(injector, problem, victim, 1);
         /* Towards zero and beyond, and no further than the dtype goes. */
@@ -166,16 +183,12 @@ static void damage_element(struct injector *injector, const struct candidate *ca
         patch_add(&patch, 0, number_read(patch.dtype, patch.values, 0) > 0 ? -error : error);
         patch_write(injector, &patch);
     }
-    if (applies(injector, candidate, INJECT_NAN)) {
+    if (nan && has_nan) {
         struct patch patch = patch_read(injector, problem, victim, 1);
         patch_add(&patch, 0, NAN);
         patch_write(injector, &patch);
     }
-    if (applies(injector, candidate, INJECT_UNWRITTEN)) {
-        struct patch patch = patch_read(injector, problem, victim, 1);
-        number_store(patch.dtype, patch.values, 0, buffer_initial(output, patch.dtype, victim));
-        patch_write(injector, &patch);
-    }
+
     if (applies(injector, candidate, INJECT_OVERRUN)) {
         struct patch patch = patch_read(injector, problem, output->span, 1);
         *(unsigned char *)patch.values ^= 0xff;
@@ -202,14 +215,21 @@ static bool execute(void *self, const struct candidate *candidate, const struct 
     }
     if (applies(injector, candidate, INJECT_SLOW))
         clock_simulate_work(SLOW_MICROSECONDS);
-    if (!injector->inner.library->execute(injector->inner.planner, candidate, problem, workspace,
-                                          outcome))
-        return false;
-    damage_precision(injector, candidate, problem);
     int64_t number =
         (int64_t)(hash_mix((uint64_t)problem->output_count) % (uint64_t)problem->output_count);
-    damage_element(injector, candidate, problem, walk_of(&problem->geometry, number).output);
-    return true;
+    int64_t victim = walk_of(&problem->geometry, number).output;
+    struct patch before = {0};
+    if (applies(injector, candidate, INJECT_UNWRITTEN))
+        before = patch_read(injector, problem, victim, 1);
+    bool executed = injector->inner.library->execute(injector->inner.planner, candidate, problem,
+                                                     workspace, outcome);
+    if (executed) {
+        damage_precision(injector, candidate, problem);
+        damage_element(injector, candidate, problem, victim);
+    }
+    if (before.values)
+        patch_write(injector, &before);
+    return executed;
 }
 
 static bool build(void *self, struct candidate *candidate, struct outcome *outcome)

@@ -1,7 +1,9 @@
 #include "worker/recognise.h"
 
 #include "base/text.h"
+#include "oracle/activation.h"
 #include "oracle/verdict.h"
+#include "spec/epilogue.h"
 #include "worker/arena.h"
 
 #include <stdio.h>
@@ -12,11 +14,14 @@ struct family_key {
     char text[PLAN_NAME_MAX + 32];
 };
 
+/* cuDNN numbers its engines afresh for each shape of graph. */
 static struct family_key key_of(const struct conv_case *conv, const struct plan *plan)
 {
     struct family_key key;
-    snprintf(key.text, sizeof key.text, "%d %d %d %d %s", conv->op, case_graph(conv), conv->dtype,
-             conv->compute, plan_family(plan->name).name);
+    snprintf(key.text, sizeof key.text, "%d %d %d %d %d%d%d%d%d%d %s", conv->op, conv->dtype,
+             conv->outtype, conv->compute, conv->scale, conv->residual != RESIDUAL_NONE,
+             (int)conv->bias, conv->activation, (int)conv->outscale, (int)conv->amax,
+             plan_family(plan->name).name);
     return key;
 }
 
@@ -46,11 +51,24 @@ static void remember(struct recognised *recognised, struct family_key key, enum 
     pthread_mutex_unlock(&recognised->lock);
 }
 
+/* The same steps, with nothing in them that makes fractions, which are the mark of a transform. */
+static void adopt_epilogue(struct conv_case *conv, const struct conv_case *like)
+{
+    for (enum key key = KEY_OUTTYPE; key <= KEY_MIDTYPE; key++)
+        key_set(conv, key, 0, key_get(like, key, 0));
+    key_reset(conv, KEY_ZSCALE);
+    conv->slope = 2;
+    if (activation_is_curved(conv->activation))
+        conv->activation = ACTIVATION_RELU;
+    case_reset_idle_keys(conv);
+}
+
 /* Round sizes and nothing unusual, in each shape that some transform insists on. */
 static struct conv_case plain_case(const struct conv_case *like, int number)
 {
     struct conv_case conv = case_default(like->op, like->dtype, (const int[]){2, 3, 1}[number / 4]);
     conv.compute = like->compute;
+    adopt_epilogue(&conv, like);
     conv.layout = conv.wlayout = conv.ylayout = number & 2 ? LAYOUT_NHWC : LAYOUT_NCHW;
     conv.n = 2;
     conv.c = conv.k = 16;
@@ -73,6 +91,7 @@ static struct conv_case borrowed_case(const struct conv_case *like)
     conv.alpha = 1;
     conv.beta = 0;
     conv.data = DATA_EXACT;
+    adopt_epilogue(&conv, like);
     memset(conv.xgap, 0, sizeof conv.xgap);
     memset(conv.ygap, 0, sizeof conv.ygap);
     return conv;
@@ -172,7 +191,8 @@ bool recognise_suspects(const struct stage *stage, const struct candidate *candi
 {
     struct numerics widest = candidate->numerics;
     widest.algorithm = ALGORITHM_WINOGRAD;
-    return !candidate->numerics.algorithm_known &&
+    return !candidate->numerics.algorithm_known && dtype_is_wide_float(stage->conv->dtype) &&
+           dtype_is_wide_float(stage->conv->outtype) &&
            magnitude_value(tally->sums.max_error) <= stage_bound(stage, &widest).allowed;
 }
 

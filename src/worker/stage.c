@@ -41,6 +41,8 @@ void stage_rebuild(struct stage *stage)
     lane_show(stage->lane, PHASE_PREPARE);
     stage_reset(stage);
     target->device->enqueue_reference(target->queue, &stage->problem, 0);
+    if (dtype_is_integer(problem_output_dtype(&stage->problem)))
+        stage_reset(stage); /* its poison derives from the reference */
     struct tally tally;
     lane_wait(stage->lane, &tally, 1);
     stage->reference = tally.sums;

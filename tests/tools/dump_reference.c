@@ -1,7 +1,7 @@
 /* dump_reference host|CUDNN_FOLDER < CASES
  *
- * Writes, for each case, a line of JSON that describes x, w, y and the reference as the target
- * filled and computed them, then the four as raw f64 values with their gaps. */
+ * Writes, for each case, a line of JSON that describes each operand. Then come, as raw f64 values
+ * with their gaps, the operands as the target filled them, its reference, and its amax. */
 #include "../support/harness.h"
 #include "worker/arena.h"
 #include "worker/stage.h"
@@ -38,18 +38,21 @@ int main(int count, char **words)
         struct stage stage;
         struct outcome outcome;
         harness_require(stage_open(&stage, lane, &conv, 0, &outcome), outcome.detail);
-        for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
-            struct shape shape = case_shape(&conv, (enum tensor)tensor);
-            fputs(tensor ? ", " : "[", stdout);
-            print_shape(&shape);
+        struct operand_list operands = case_operands(&conv);
+        for (int role = 0; role < ROLE_COUNT; role++) {
+            fputs(role ? ", " : "[", stdout);
+            print_shape(&operands.by_role[role].shape);
         }
         puts("]");
         const struct problem *problem = &stage.problem;
-        for (int tensor = 0; tensor < TENSOR_COUNT; tensor++)
-            dump(&lane->target, conv.dtype, problem->buffers[tensor].data,
-                 problem->buffers[tensor].span);
+        for (const struct buffer *buffer = problem->buffers; buffer < problem->buffers + ROLE_COUNT;
+             buffer++)
+            if (buffer->span)
+                dump(&lane->target, buffer->dtype, buffer->data, buffer->span);
         dump(&lane->target, problem->reference_dtype, problem->reference,
              problem->buffers[problem->output].span);
+        fwrite(&(double){magnitude_value(stage.reference.max_activated)}, sizeof(double), 1,
+               stdout);
         arena_finish(lane);
         lane_leave(lane);
     }

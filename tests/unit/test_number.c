@@ -74,6 +74,52 @@ TEST(the_codec_agrees_with_the_hardware_for_every_row)
     }
 }
 
+/* From the definition of the two formats, with no use of the codec's arithmetic. */
+static double fp8_value(enum dtype dtype, int bits)
+{
+    int width = dtype == DTYPE_E4M3 ? 3 : 2, bias = dtype == DTYPE_E4M3 ? 7 : 15;
+    int fraction = bits % (1 << width), exponent = (bits & 0x7f) >> width;
+    double value =
+        ldexp(fraction + (exponent ? 1 << width : 0), (exponent ? exponent : 1) - bias - width);
+    if (dtype == DTYPE_E4M3 ? (bits & 0x7f) == 0x7f : exponent == 31)
+        value = fraction ? NAN : INFINITY;
+    return bits & 0x80 ? -value : value;
+}
+
+TEST(every_fp8_pattern_has_its_value_and_survives_a_round_trip)
+{
+    for (enum dtype dtype = DTYPE_E4M3; dtype <= DTYPE_E5M2; dtype++) {
+        for (int bits = 0; bits < 256; bits++) {
+            double value = fp8_value(dtype, bits), decoded = number_decode(dtype, (uint64_t)bits);
+            assert_true(isnan(value) ? isnan(decoded) : value == decoded);
+            assert_int_equal(number_is_finite(dtype, (uint64_t)bits), isfinite(value) != 0);
+            struct number_format unsaturated = number_format_of(dtype);
+            unsaturated.saturates = false;
+            uint64_t again =
+                isinf(value) ? codec_encode(unsaturated, value) : number_encode(dtype, value);
+            assert_true(isnan(value) ? isnan(number_decode(dtype, again))
+                                     : again == (uint64_t)bits);
+            double next = fp8_value(dtype, bits + 1);
+            if (isfinite(value) && isfinite(next))
+                assert_int_equal(number_encode(dtype, (value + next) / 2), bits + bits % 2);
+        }
+    }
+}
+
+TEST(narrow_types_round_ties_to_even_and_saturate)
+{
+    static const struct {
+        enum dtype dtype;
+        double value, stored;
+    } rows[] = {
+        {DTYPE_E4M3, 465, 448},  {DTYPE_E4M3, -INFINITY, -448}, {DTYPE_E5M2, 61440, 57344},
+        {DTYPE_I8, 2.5, 2},      {DTYPE_I8, -3.5, -4},          {DTYPE_I8, 127.5, 127},
+        {DTYPE_I8, -1000, -128}, {DTYPE_I32, -0x1p40, -0x1p31}, {DTYPE_I32, 0x1p31 - 1, 0x1p31 - 1},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        assert_true(number_round(rows[i].dtype, rows[i].value) == rows[i].stored);
+}
+
 TEST(poison_is_a_signalling_nan_in_every_type)
 {
     for (enum dtype dtype = 0; dtype_is_wide_float(dtype); dtype++) {
@@ -107,6 +153,8 @@ int main(void)
         cmocka_unit_test(halves_round_to_nearest_and_ties_to_even),
         cmocka_unit_test(halves_overflow_to_infinity),
         cmocka_unit_test(the_codec_agrees_with_the_hardware_for_every_row),
+        cmocka_unit_test(every_fp8_pattern_has_its_value_and_survives_a_round_trip),
+        cmocka_unit_test(narrow_types_round_ties_to_even_and_saturate),
         cmocka_unit_test(poison_is_a_signalling_nan_in_every_type),
         cmocka_unit_test(untyped_poison_is_a_nan_to_every_type),
     };

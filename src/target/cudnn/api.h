@@ -25,6 +25,8 @@
     X(CreateTensorDescriptor) \
     X(CreateFilterDescriptor) \
     X(CreateConvolutionDescriptor) \
+    X(CreateActivationDescriptor) \
+    X(SetActivationDescriptor) \
     X(SetTensorNdDescriptor) \
     X(SetFilterNdDescriptor) \
     X(SetConvolutionNdDescriptor) \
@@ -34,6 +36,7 @@
     X(GetConvolutionBackwardDataWorkspaceSize) \
     X(GetConvolutionBackwardFilterWorkspaceSize) \
     X(ConvolutionForward) \
+    X(ConvolutionBiasActivationForward) \
     X(ConvolutionBackwardData) \
     X(ConvolutionBackwardFilter)
 

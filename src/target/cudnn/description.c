@@ -14,29 +14,35 @@ static struct shape with_height(struct shape shape)
     return shape;
 }
 
-static union factor factor_make(double value, bool is_double)
+cudnnDataType_t cudnn_type(enum dtype dtype)
+{
+    return data_types[dtype];
+}
+
+union factor factor_make(double value, bool is_double)
 {
     return is_double ? (union factor){.wide = value} : (union factor){.narrow = (float)value};
 }
 
 struct description description_make(const struct conv_case *conv)
 {
-    bool is_double = conv->dtype == DTYPE_F64;
+
     struct description description = {
         .conv = conv,
         .rank = MAX(conv->rank, 2),
         .stride = {1},
         .dilation = {1},
-        .dtype = data_types[conv->dtype],
+
         .compute = data_types[conv->compute],
         .mode = conv->mode == MODE_CONV ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
-        .scales_are_double = is_double,
-        .alpha = factor_make(conv->alpha, is_double),
-        .beta = factor_make(conv->beta, is_double),
+        .scales_are_double = conv->dtype == DTYPE_F64,
     };
-    for (int tensor = 0; tensor < TENSOR_COUNT; tensor++) {
-        struct shape shape = case_shape(conv, (enum tensor)tensor);
-        description.shapes[tensor] = conv->rank == 1 ? with_height(shape) : shape;
+    struct operand_list operands = case_operands(conv);
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        const struct operand *operand = &operands.by_role[role];
+        description.shapes[role] = conv->rank == 1 ? with_height(operand->shape) : operand->shape;
+        description.types[role] = data_types[operand->dtype];
+        description.aligns[role] = operand_align(conv->align, operand->dtype);
     }
     for (int d = 0, to = description.rank - conv->rank; d < conv->rank; d++, to++) {
         description.pad_before[to] = conv->pad_before[d];

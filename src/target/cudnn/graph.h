@@ -1,4 +1,4 @@
-/* A case as a graph of one operation, for cuDNN's backend interface. */
+/* A case as a graph of operations, for cuDNN's backend interface. */
 #pragma once
 
 #include "target/cudnn/description.h"

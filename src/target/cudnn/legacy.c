@@ -1,5 +1,6 @@
 #include "target/cudnn/legacy.h"
 
+#include "spec/epilogue.h"
 #include "spec/plan_name.h"
 
 #include <limits.h>
@@ -48,9 +49,21 @@ void legacy_open_case(struct legacy *legacy, const struct description *descripti
     legacy->described = false;
 }
 
+/* Its one fused call adds z and a bias, and may apply a ReLU. */
+static bool has_call_for(const struct conv_case *conv)
+{
+    if (dtype_is_fp8(conv->dtype) || dtype_is_fp8(conv->outtype))
+        return false;
+    return !case_is_fused(conv) ||
+           (conv->bias && conv->activation <= ACTIVATION_RELU && conv->scale == SCALE_NONE &&
+            !conv->outscale && !conv->amax && key_is_default(conv, KEY_MIDTYPE));
+}
+
 void legacy_list(const struct legacy *legacy, struct candidate_list *list)
 {
     const struct conv_case *conv = legacy->description->conv;
+    if (!has_call_for(conv))
+        return;
     for (int algorithm = 0; algorithms[conv->op][algorithm]; algorithm++) {
         for (enum math math = 0; math < MATH_COUNT; math++) {
             struct candidate candidate = {.answers_always = true};
@@ -68,7 +81,11 @@ bool legacy_resolve(const struct legacy *legacy, struct candidate *candidate,
     candidate->plan.build = BUILD_PRECOMPILED;
     if (!choice.math)
         return api_refuse("the legacy API has no such algorithm for this op", outcome);
-    char kind = algorithms[legacy->description->conv->op][choice.algorithm];
+    const struct conv_case *conv = legacy->description->conv;
+    if (case_is_fused(conv) && conv->activation == ACTIVATION_NONE &&
+        choice.algorithm != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)
+        return api_refuse("the legacy API fuses with no activation only in algorithm 1", outcome);
+    char kind = algorithms[conv->op][choice.algorithm];
     candidate->answers_always = true;
     candidate->numerics = (struct numerics){
         .algorithm = kind == 'f'   ? ALGORITHM_FFT
@@ -87,6 +104,8 @@ bool legacy_resolve(const struct legacy *legacy, struct candidate *candidate,
 /* Why the case cannot be put to this interface, or NULL. */
 static const char *find_obstacle(const struct conv_case *conv)
 {
+    if (!has_call_for(conv))
+        return "the legacy API has no call for these types or steps";
     if (case_is_asymmetric(conv))
         return "the legacy API takes only equal padding";
     int64_t largest = conv->groups;
@@ -106,18 +125,21 @@ static void narrow(const int64_t *wide, int count, int *result)
         result[i] = (int)wide[i];
 }
 
-static cudnnStatus_t describe_tensor(struct legacy *legacy, enum tensor tensor)
+static cudnnStatus_t describe_operand(struct legacy *legacy, int role)
 {
     const struct description *description = legacy->description;
-    const struct shape *shape = &description->shapes[tensor];
+    const struct shape *shape = &description->shapes[role];
     int size[DIMS_MAX], stride[DIMS_MAX];
     narrow(shape->size, shape->dims, size);
     narrow(shape->stride, shape->dims, stride);
-    if (tensor != TENSOR_W)
-        return legacy->api->SetTensorNdDescriptor(tensor == TENSOR_X ? legacy->x : legacy->y,
-                                                  description->dtype, shape->dims, size, stride);
+    cudnnTensorDescriptor_t tensor = role == TENSOR_X   ? legacy->x
+                                     : role == TENSOR_Y ? legacy->y
+                                                        : legacy->bias;
+    if (role != TENSOR_W)
+        return legacy->api->SetTensorNdDescriptor(tensor, description->types[role], shape->dims,
+                                                  size, stride);
     bool last = description->conv->wlayout == LAYOUT_NHWC;
-    return legacy->api->SetFilterNdDescriptor(legacy->w, description->dtype,
+    return legacy->api->SetFilterNdDescriptor(legacy->w, description->types[role],
                                               last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
                                               shape->dims, size);
 }
@@ -128,6 +150,8 @@ static cudnnStatus_t describe(struct legacy *legacy)
     const struct description *description = legacy->description;
     if (!legacy->convolution &&
         (api->CreateTensorDescriptor(&legacy->x) || api->CreateTensorDescriptor(&legacy->y) ||
+         api->CreateTensorDescriptor(&legacy->bias) ||
+         api->CreateActivationDescriptor(&legacy->activation) ||
          api->CreateFilterDescriptor(&legacy->w) ||
          api->CreateConvolutionDescriptor(&legacy->convolution)))
         return CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED;
@@ -141,8 +165,14 @@ static cudnnStatus_t describe(struct legacy *legacy)
     if (!status)
         status = api->SetConvolutionGroupCount(legacy->convolution, (int)description->conv->groups);
     for (int tensor = 0; tensor < TENSOR_COUNT && !status; tensor++)
-        status = describe_tensor(legacy, (enum tensor)tensor);
-    return status;
+        status = describe_operand(legacy, tensor);
+    if (status || !case_is_fused(description->conv))
+        return status;
+    bool relu = description->conv->activation == ACTIVATION_RELU;
+    status = api->SetActivationDescriptor(legacy->activation,
+                                          relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
+                                          CUDNN_PROPAGATE_NAN, 0);
+    return status ? status : describe_operand(legacy, ROLE_BIAS);
 }
 
 static void describe_or_refuse(struct legacy *legacy)
@@ -201,7 +231,10 @@ bool legacy_execute(struct legacy *legacy, const struct candidate *candidate,
                     const struct problem *problem, void *workspace, struct outcome *outcome)
 {
     const struct api *api = legacy->api;
-    const void *alpha = &legacy->description->alpha, *beta = &legacy->description->beta;
+    bool is_double = legacy->description->scales_are_double;
+    const union factor factors[] = {factor_make(problem->alpha, is_double),
+                                    factor_make(problem->beta, is_double)};
+    const void *alpha = &factors[0], *beta = &factors[1];
     void *x = problem->buffers[TENSOR_X].data, *w = problem->buffers[TENSOR_W].data,
          *y = problem->buffers[TENSOR_Y].data;
     size_t bytes = (size_t)candidate->workspace_bytes;
@@ -209,7 +242,14 @@ bool legacy_execute(struct legacy *legacy, const struct candidate *candidate,
     cudnnStatus_t status = set_math(legacy, choice);
     if (status)
         return api_check(api, status, outcome);
-    if (problem->geometry.op == OP_FWD)
+    /* With no residual, y stands in for z under a factor of 0. */
+    if (problem->epilogue.fused)
+        status = api->ConvolutionBiasActivationForward(
+            legacy->handle, alpha, legacy->x, x, legacy->w, w, legacy->convolution,
+            (cudnnConvolutionFwdAlgo_t)choice.algorithm, workspace, bytes, beta, legacy->y,
+            problem->buffers[problem->addend].data, legacy->bias, problem->buffers[ROLE_BIAS].data,
+            legacy->activation, legacy->y, y);
+    else if (problem->geometry.op == OP_FWD)
         status = api->ConvolutionForward(
             legacy->handle, alpha, legacy->x, x, legacy->w, w, legacy->convolution,
             (cudnnConvolutionFwdAlgo_t)choice.algorithm, workspace, bytes, beta, legacy->y, y);

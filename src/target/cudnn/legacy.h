@@ -6,7 +6,8 @@
 struct legacy {
     const struct api *api;
     cudnnHandle_t handle;
-    cudnnTensorDescriptor_t x, y;
+    cudnnTensorDescriptor_t x, y, bias;
+    cudnnActivationDescriptor_t activation;
     cudnnFilterDescriptor_t w;
     cudnnConvolutionDescriptor_t convolution;
 

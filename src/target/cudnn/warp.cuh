@@ -45,9 +45,12 @@ __device__ inline void warp_join(tally *total, const sums &own)
     warp.nonfinite = warp_total(own.nonfinite);
     warp.mismatched = warp_total(own.mismatched);
     warp.fractional = warp_total(own.fractional);
+    warp.ties = warp_total(own.ties);
+    warp.clamps = warp_total(own.clamps);
     warp.nonzero = warp_total(own.nonzero);
     warp.max_error = warp_max(own.max_error);
     warp.max_reference = warp_max(own.max_reference);
+    warp.max_activated = warp_max(own.max_activated);
     warp.max_parts = warp_max(own.max_parts);
     if (threadIdx.x % WARP == 0)
         tally_join(total, &warp);

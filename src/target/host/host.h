@@ -18,3 +18,7 @@ void *host_planner_open(bool engines);
 /* As `save` of struct target_compiler. */
 bool host_plan_save(void *planner, const struct candidate *candidate, struct text *saved,
                     struct outcome *outcome);
+
+/* Turns sums, which lie at the offsets of the output, into the output and amax. */
+void host_store_output(const struct conv_case *conv, const struct problem *problem,
+                       const double *sums);

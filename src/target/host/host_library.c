@@ -116,22 +116,6 @@ static void visit_window(const struct host_planner *planner, const struct host_b
     }
 }
 
-static void store_output(const struct host_planner *planner, const double *sums, void *output)
-{
-    const struct conv_case *conv = planner->conv;
-    for (int64_t element = 0; element < planner->output.elements; element++) {
-        int64_t offset = 0, rest = element;
-        for (int d = planner->output.dims - 1; d >= 0; d--) {
-            offset += rest % planner->output.size[d] * planner->output.stride[d];
-            rest /= planner->output.size[d];
-        }
-        double value = conv->alpha * sums[offset];
-        if (conv->beta != 0)
-            value += conv->beta * number_read(conv->dtype, output, offset);
-        number_store(conv->dtype, output, offset, number_encode(conv->dtype, value));
-    }
-}
-
 /* 0 unless the plan sets it. */
 static int64_t knob_value(const struct plan *plan, int type)
 {
@@ -176,7 +160,7 @@ static bool execute(void *self, const struct candidate *candidate, const struct 
             }
         }
     }
-    store_output(planner, buffers.sums, problem->buffers[problem->output].data);
+    host_store_output(planner->conv, problem, buffers.sums);
     return true;
 }
 
