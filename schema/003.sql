@@ -140,3 +140,30 @@ SELECT id, run, name, ifnull(title, '') AS title,
        (SELECT max(xla) FROM _assigned_trials WHERE defect = d.id) AS xla,
        (SELECT max(ort) FROM _assigned_trials WHERE defect = d.id) AS ort
 FROM _defect d WHERE trials > 0;
+
+-- Which plans of a case a job runs, and how.
+CREATE TEMP TABLE _old_selection AS SELECT * FROM _selection;
+DROP TABLE _selection;
+CREATE TABLE _selection (
+    id     INTEGER PRIMARY KEY,
+    build  TEXT NOT NULL,
+    rule   TEXT NOT NULL,
+    knobs  INTEGER NOT NULL,
+    plan   TEXT NOT NULL,  -- '' unless the job names its one plan
+    timed  INTEGER NOT NULL,
+    fenced INTEGER NOT NULL DEFAULT 0,
+    near   TEXT NOT NULL DEFAULT '',  -- the plan that knob settings are drawn close to
+    UNIQUE (build, rule, knobs, plan, timed, fenced, near)
+);
+INSERT INTO _selection (id, build, rule, knobs, plan, timed) SELECT * FROM _old_selection;
+DROP TABLE _old_selection;
+
+-- For the guided search: a case and a plan that launched each kernel. They belong to no run.
+CREATE TABLE _guide_example (
+    cudnn_version      INTEGER NOT NULL,
+    compute_capability INTEGER NOT NULL,
+    kernel             INTEGER NOT NULL,  -- kernel_id(), read as signed
+    case_text          TEXT NOT NULL,
+    plan               TEXT NOT NULL,
+    PRIMARY KEY (cudnn_version, compute_capability, kernel)
+) WITHOUT ROWID;

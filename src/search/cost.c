@@ -14,6 +14,7 @@ static const double PER_GROUP = 2e-5;          /* where each group is a launch o
 
 static const double PER_COMPILATION = 0.1; /* a case's worth, shared among the runtime lanes */
 static const double RUNTIME_PLAN_SHARE = 0.05;
+static const double HEAVY_SECONDS = 0.012;
 static const double TOLERABLE_SECONDS = 30;
 
 static double tile_waste(int64_t channels, int64_t tile)
@@ -42,6 +43,11 @@ int64_t cost_bytes(const struct conv_case *conv)
 bool cost_is_large(const struct conv_case *conv)
 {
     return case_tensor_bytes(conv) > LARGE_BYTES;
+}
+
+bool cost_is_heavy(const struct conv_case *conv)
+{
+    return cost_seconds(conv, BUILD_PRECOMPILED) > HEAVY_SECONDS;
 }
 
 bool cost_is_tolerable(const struct conv_case *conv)

@@ -16,6 +16,9 @@ int64_t cost_bytes(const struct conv_case *conv);
 /* Whether it is large enough to take the device alone, which stalls every lane. */
 bool cost_is_large(const struct conv_case *conv);
 
+/* Whether its slower plans may fill the device for long enough to hold up the other lanes. */
+bool cost_is_heavy(const struct conv_case *conv);
+
 /* Whether even a naive plan should end in seconds. Nothing else is generated, since a plan that
  * runs for minutes looks like a hang. */
 bool cost_is_tolerable(const struct conv_case *conv);

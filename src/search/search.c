@@ -33,6 +33,7 @@ struct cursor {
 struct search {
     struct search_options options; /* with the budget that applies, and without the strings */
     bool by_the_clock;             /* there is a budget and no count */
+    bool endless;                  /* by the clock, and some tier never ends */
     int64_t memory_bytes;
     ARRAY(struct source) sources;
     struct cursor cursors[BUILD_COUNT];
@@ -160,6 +161,11 @@ static enum search_answer cursor_step(const struct search *search, struct cursor
     return found ? SEARCH_JOB : SEARCH_LATER;
 }
 
+static bool skips_slow(const struct search *search, const struct tier *tier, enum build build)
+{
+    return search->endless && tier->skip_slow && build == BUILD_PRECOMPILED;
+}
+
 enum search_answer search_next(struct search *search, enum build build, struct search_job *job)
 {
     struct cursor *cursor = &search->cursors[build];
@@ -175,7 +181,8 @@ enum search_answer search_next(struct search *search, enum build build, struct s
         progress->large_jobs += search->by_the_clock && cost_is_large(&conv);
         *job = (struct search_job){
             .conv = conv,
-            .selection = {.build = build, .knobs = tier->knobs},
+            .selection = stream_selection(&progress->stream, build),
+            .skip_slow = skips_slow(search, tier, build),
             .timed = tier->timed,
             .both_builds = tier->builds[BUILD_PRECOMPILED] && tier->builds[BUILD_RUNTIME],
             .real = conv.data == DATA_EXACT && tier_adds_real_data(tier),
@@ -226,9 +233,10 @@ void search_finish(struct search *search, int64_t ticket, const struct conv_case
     /* A job that shares the device is measured as one lane of many, even if it kept the whole
      * device busy and the others waiting, so the estimate stands unless it was too low. */
     double charged = estimate(search, cursor, conv);
-    progress->seconds += cursor->build == BUILD_RUNTIME || cost_is_large(conv)
-                             ? device_seconds - charged
-                             : MAX(device_seconds - charged, 0);
+    bool alone = cost_is_large(conv) ||
+                 (skips_slow(search, tier_of(progress), cursor->build) && cost_is_heavy(conv));
+    progress->seconds += cursor->build == BUILD_RUNTIME || alone ? device_seconds - charged
+                                                                 : MAX(device_seconds - charged, 0);
     progress->large_jobs -= cost_is_large(conv);
 }
 
@@ -264,6 +272,7 @@ static bool open_sources(struct search *search, const struct preset *preset,
         ARRAY_PUSH(&search->sources, source);
         if (!ok)
             return false;
+        search->endless |= search->by_the_clock && source_is_endless(&source);
         if (source_is_endless(&source) && !source.shuffled)
             return error_set(error, ERROR_INPUT, "tier %s never ends; give --for or --cases",
                              tier->name);
@@ -294,6 +303,12 @@ static bool check_has_case(const struct search *search, struct error *error)
     }
     if (found)
         return true;
+    if (search->sources.count == 1 && search->sources.items->tier->generator == GENERATOR_GUIDED &&
+        !search->sources.items->guide)
+        return error_set(error, ERROR_INPUT,
+                         "tier %s follows the results of a sweep, so it needs "
+                         "sweep --for, and no --cases",
+                         search->sources.items->tier->name);
     if (reason.message[0])
         return error_set(error, ERROR_INPUT, "no case is valid; for one, %s", reason.message);
     return error_set(error, ERROR_INPUT, "the chosen tiers have no case%s",
@@ -353,11 +368,18 @@ double search_budget(const struct search *search)
     return search->options.budget_seconds;
 }
 
+bool search_is_guided(const struct search *search)
+{
+    for (size_t t = 0; t < search->sources.count; t++)
+        if (search->sources.items[t].guide)
+            return true;
+    return false;
+}
+
 int64_t search_total(const struct search *search)
 {
-    for (size_t t = 0; search->by_the_clock && t < search->sources.count; t++)
-        if (source_is_endless(&search->sources.items[t]))
-            return -1;
+    if (search->endless)
+        return -1;
     struct cursor cursor;
     cursor_open(&cursor, search, BUILD_PRECOMPILED);
     int64_t total = 0;

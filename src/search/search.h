@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "search/guide.h"
 #include "search/preset.h"
 #include "spec/environment.h"
 #include "spec/job.h"
@@ -33,6 +34,10 @@ struct search_options {
     const char *tiers;       /* --tiers: only these, with commas between; NULL for all */
     const char *without;     /* --without: not these */
     enum target_kind target; /* on the host, presets keep to what a CPU does quickly */
+
+    /* What a guided tier draws from; it must outlive the search. Without one, or off the clock,
+     * such a tier has no cases. */
+    struct guide *guide;
 };
 
 struct search_job {
@@ -41,6 +46,7 @@ struct search_job {
     bool timed;       /* the case's default plan is to be timed */
     bool both_builds; /* its tier gives the case a job of each build */
     bool real;        /* the plans that frameworks pick are to run on real data too */
+    bool skip_slow;   /* it is to be measured, and may leave out very slow plans */
     const char *tier; /* its name, which lives as long as the preset */
     int64_t ticket;   /* for search_finish; small enough for any `tag` */
 };
@@ -83,6 +89,9 @@ void search_note_finding(struct search *search, const struct conv_case *conv,
 
 /* The time limit that applies: the option's, or with no limit given the preset's. 0: none. */
 double search_budget(const struct search *search);
+
+/* Whether a tier draws from the options' guide. */
+bool search_is_guided(const struct search *search);
 
 /* This shard's cases, or -1 if they are endless or too many to count quickly. */
 int64_t search_total(const struct search *search);

@@ -62,6 +62,10 @@ bool source_open(struct source *source, const struct tier *tier,
     if (tier->generator == GENERATOR_LINES)
         return measure_lines(source, options->cover, error);
 
+    /* Its cases follow from results, which a count of cases must not depend on. */
+    if (tier->generator == GENERATOR_GUIDED && options->budget_seconds > 0 && !options->cases)
+        source->guide = options->guide;
+
     /* Two tiers of one generator should not draw the same cases. */
     source->seed = hash_pair(source->seed, hash_bytes(tier->name, strlen(tier->name)));
     tier_words(tier, &source->words);
@@ -82,7 +86,7 @@ bool source_is_endless(const struct source *source)
 {
     enum generator generator = source->tier->generator;
     return generator == GENERATOR_RANDOM || generator == GENERATOR_BOUNDARIES ||
-           generator == GENERATOR_LARGE || generator == GENERATOR_POWERS;
+           generator == GENERATOR_LARGE || generator == GENERATOR_POWERS || source->guide;
 }
 
 void stream_open(struct stream *stream, const struct source *source)
@@ -115,6 +119,8 @@ bool stream_ended(const struct stream *stream)
         return (size_t)stream->steps >= stream->source->covering.rows.count;
     case GENERATOR_NEIGHBOURS:
         return (size_t)stream->steps >= stream->waiting.cases.count;
+    case GENERATOR_GUIDED:
+        return !stream->source->guide || stream->misses >= MISSES_MAX;
     case GENERATOR_LARGE:
         return stream->source->for_host || stream->misses >= MISSES_MAX;
     default:
@@ -205,7 +211,7 @@ static enum stream_answer step_lines(struct stream *stream, struct conv_case *co
                                                                            : STEP_CASE;
 }
 
-static bool generate(const struct stream *stream, struct random *random, struct conv_case *conv)
+static bool generate(struct stream *stream, struct random *random, struct conv_case *conv)
 {
     const struct source *source = stream->source;
     switch (source->tier->generator) {
@@ -219,6 +225,8 @@ static bool generate(const struct stream *stream, struct random *random, struct 
         return generate_boundary(random, conv);
     case GENERATOR_LARGE:
         return generate_large(random, conv);
+    case GENERATOR_GUIDED:
+        return guide_next(source->guide, random, conv, stream->near);
     case GENERATOR_POWERS:
         return generate_powers(random, conv);
     default:
@@ -242,7 +250,7 @@ static bool fuse_under_words(const struct source *source, struct random *random,
            draw_with_words(&for_words, &source->words, conv, reason);
 }
 
-static bool generate_under_words(const struct stream *stream, struct random *random,
+static bool generate_under_words(struct stream *stream, struct random *random,
                                  struct conv_case *conv, struct error *reason)
 {
     const struct source *source = stream->source;
@@ -253,7 +261,7 @@ static bool generate_under_words(const struct stream *stream, struct random *ran
                : draw_with_words(random, &source->words, conv, reason);
 }
 
-static enum stream_answer step_generator(const struct stream *stream, struct conv_case *conv,
+static enum stream_answer step_generator(struct stream *stream, struct conv_case *conv,
                                          struct error *reason)
 {
     const struct source *source = stream->source;
@@ -285,6 +293,15 @@ enum stream_answer stream_step(struct stream *stream, struct conv_case *conv, ui
     if (step == STEP_CASE)
         stream->parses = 0;
     return step;
+}
+
+struct selection stream_selection(const struct stream *stream, enum build build)
+{
+    struct selection selection = {.build = build, .knobs = stream->source->tier->knobs};
+    string_copy(selection.near, sizeof selection.near, stream->near);
+    if (stream->source->guide && !*stream->near)
+        selection.knobs = 0;
+    return selection;
 }
 
 bool stream_stalled(const struct stream *stream)

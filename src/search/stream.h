@@ -24,6 +24,7 @@ struct source {
     bool shuffled; /* lines take turns, and each is sampled */
     bool covered;  /* lines are reduced to `covering` */
     bool for_host;
+    struct guide *guide; /* NULL unless the tier is guided, and can be */
     struct space words;
     struct line_points *lines;
     int64_t points; /* of all lines, or SPACE_HUGE */
@@ -44,6 +45,8 @@ struct stream {
     int64_t parses; /* of lines, since the last case */
     struct seen seen;
     struct case_list waiting; /* the cases of a neighbours tier, which the owner adds */
+
+    char near[PLAN_NAME_MAX]; /* of a guided tier, for the selection of its last case */
 
     /* In a shuffled tier, each round takes one point from every line that has one left. */
     ARRAY(size_t) live;
@@ -70,6 +73,9 @@ enum stream_answer { STEP_CASE, STEP_INVALID, STEP_TOO_LARGE, STEP_NOTHING };
  * NULL, and otherwise is set when some words made the case invalid. */
 enum stream_answer stream_step(struct stream *stream, struct conv_case *conv, uint64_t *hash,
                                struct error *reason);
+
+/* Which plans the last case is to run. */
+struct selection stream_selection(const struct stream *stream, enum build build);
 
 /* Passes over one step of an endless stream, at no cost. */
 void stream_skip(struct stream *stream);

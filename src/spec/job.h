@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "spec/case.h"
+#include "spec/slow_list.h"
 #include "spec/trial.h"
 
 #include <stdbool.h>
@@ -16,6 +17,10 @@ struct selection {
     enum build build;
     char rule[SELECTION_RULE_MAX]; /* only the plans that match it; empty for all */
     int knobs; /* also try, on each engine, this many knob settings drawn from the case */
+
+    /* Unless it is empty, this plan is tried too, and the knob settings are others: `knobs` of them
+     * close to this plan's, and fewer on some other engines, close to those that are ranked. */
+    char near[PLAN_NAME_MAX];
 };
 
 /* Plain data: it crosses the pipe to the worker as it is. Zeros are the usual values. */
@@ -34,6 +39,10 @@ struct job {
     bool fresh;       /* in a new worker that runs nothing else; implies alone */
     bool probe;       /* it studies a failure, and may crash on purpose: see pool_quarantine */
     int64_t free_mib; /* with only this much device memory free; implies fresh. 0: no limit */
+
+    /* The plans that may be costly take the device alone, so that their time is known. */
+    bool measured;
+    struct slow_list slow; /* `skipped`, unless the job is a probe or names its plan */
 
     int64_t tag; /* the source's own; nothing else reads it */
 };

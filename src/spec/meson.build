@@ -21,6 +21,7 @@ sources += files(
   'rule.c',
   'rule_match.c',
   'shape.c',
+  'slow_list.c',
   'space.c',
   'space_member.c',
   'strides.c',

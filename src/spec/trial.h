@@ -14,6 +14,9 @@
 #define REASON_QUARANTINE "quarantined"
 #define REASON_HAZARD "hazard: known to hang a GPU"
 
+/* The detail of a trial that a job's slow_list left out. */
+#define REASON_SLOW "very slow, and its kernels are well checked"
+
 /* The error class of a crash or hang that was not reproduced alone; its detail names the
  * likeliest culprit, and `company` of its struct pool_device has them all. Its plan is
  * PLAN_COMPANY, a row beside the true results, unless it was never tried alone and the board
@@ -80,6 +83,8 @@ struct trial {
     int64_t extra_bytes; /* device memory taken beyond the workspace; -1 unless run alone */
     double time_us;      /* the device's, for one execution: the median; 0 unless timed */
     double spread_us;    /* the interquartile range of those times */
+
+    double alone_seconds; /* one execution and its check, by the clock; 0 unless run alone */
 
     int executions; /* how often it was checked */
     int failures;   /* how many of those failed; the rest describes the first that did */

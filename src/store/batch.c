@@ -40,9 +40,9 @@ struct count_change {
 static struct text job_key(const struct chosen_job *chosen, const char *case_text)
 {
     const struct job *job = &chosen->job;
-    const int numbers[] = {(int)job->selection.build, job->selection.knobs, job->timed,
+    const int numbers[] = {(int)job->selection.build, job->selection.knobs, job->timed, job->fenced,
                            chosen->pin};
-    const char *const texts[] = {case_text, job->plan, job->selection.rule};
+    const char *const texts[] = {case_text, job->plan, job->selection.rule, job->selection.near};
     struct text key = {0};
     text_append_bytes(&key, (const char *)numbers, sizeof numbers);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -68,12 +68,13 @@ static enum job_state stored_state(struct batch *batch, const struct chosen_job 
         batch->rows.store,
         "SELECT iif(device IS NULL, ?, ?) FROM _cases c CROSS JOIN _job ON case_id = c.id"
         " CROSS JOIN _selection s ON s.id = selection"
-        " WHERE (run, hash, case_text, pin, build, rule, knobs, plan, timed)"
-        " = (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " WHERE (run, hash, case_text, pin, build, rule, knobs, plan, timed, fenced, near)"
+        " = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         SQL_INT(JOB_PENDING), SQL_INT(JOB_DONE), SQL_INT(batch->run),
         SQL_INT(rows_hash_case(case_text)), SQL_TEXT(case_text), SQL_INT(chosen->pin + 1),
         SQL_TEXT(build_name(job->selection.build)), SQL_TEXT(job->selection.rule),
-        SQL_INT(job->selection.knobs), SQL_TEXT(job->plan), SQL_INT(job->timed));
+        SQL_INT(job->selection.knobs), SQL_TEXT(job->plan), SQL_INT(job->timed),
+        SQL_INT(job->fenced), SQL_TEXT(job->selection.near));
 }
 
 enum job_state batch_choose(struct batch *batch, const struct chosen_job *chosen)

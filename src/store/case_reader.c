@@ -132,6 +132,7 @@ static void read_jobs(struct case_reader *reader, int64_t case_id, bool *pinned,
             .job.build = selection->build,
             .job.plans = selection->plans.text ? &selection->plans : NULL,
             .job.knobs = selection->knobs,
+            .job.near = selection->near,
             .device = sqlite3_column_int(row, 2),
             .judged = sqlite3_column_int64(row, 3),
         };

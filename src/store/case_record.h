@@ -41,6 +41,7 @@ struct recorded_job {
     enum build build;
     const struct rule *plans; /* NULL for all */
     int knobs;
+    uint64_t near; /* a hash of the plan that the knobs were drawn close to; 0 for none */
 };
 
 /* A run has one part for a case, or with --each-device one for each device. */

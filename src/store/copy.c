@@ -3,6 +3,7 @@
 #include "store/defect_rows.h"
 #include "store/device.h"
 #include "store/findings_cache.h"
+#include "store/guide_examples.h"
 #include "store/pruned_passes.h"
 #include "store/row_copier.h"
 #include "store/rows.h"
@@ -278,6 +279,7 @@ static bool copy_changes(struct copy *copy, struct error *error)
         sql_run(copy->to, "DELETE FROM _quarantine WHERE run = ?", SQL_INT(copy->into));
     for (size_t i = 0; i < COUNT_OF(rules_by_run); i++)
         row_copier_copy(&copy->rows, &rules_by_run[i], copy->run.id, SQL_INT(copy->into));
+    store_copy_examples(copy->from, copy->to);
     finish_run(copy);
     if (copy->from->failed)
         sql_fail_with(copy->to, &copy->from->error);

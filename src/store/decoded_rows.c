@@ -4,6 +4,7 @@
 #include "spec/thousands.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Pads with zeros, so that the next item pushed has the row's id as its index. */
 #define PAD_TO_ID(array, row, zeros) \
@@ -43,13 +44,15 @@ static void load_outcomes(struct store *store, struct decoded_rows *rows)
 static void load_selections(struct store *store, struct decoded_rows *rows)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT id, build, iif(plan = '', rule, 'plan=' || plan),"
-                                         " knobs FROM _selection ORDER BY id");
+                                         " knobs, near FROM _selection ORDER BY id");
     while (sql_row(store, row)) {
         struct stored_selection selection = {0};
         struct error error;
         PAD_TO_ID(&rows->selections, row, selection);
         selection.build = sql_enum(store, row, 1, &build_vocabulary);
         selection.knobs = sqlite3_column_int(row, 3);
+        const char *near = sql_text(row, 4);
+        selection.near = *near ? hash_bytes(near, strlen(near)) : 0;
         char rule[SELECTION_RULE_MAX];
         SQL_COPY(rule, row, 2);
         thousands_keep_as_lists(rule);

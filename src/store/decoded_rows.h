@@ -17,6 +17,7 @@ struct stored_selection {
     enum build build;
     struct rule plans;
     int knobs;
+    uint64_t near; /* as in struct recorded_job */
 };
 
 /* Each by id. */

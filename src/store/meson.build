@@ -11,6 +11,7 @@ sources += files(
   'finding.c',
   'findings_cache.c',
   'kernel_rows.c',
+  'guide_examples.c',
   'merge.c',
   'migration.c',
   'prune.c',

@@ -27,7 +27,7 @@ enum row_kind { ROW_PLAN, ROW_OUTCOME, ROW_SELECTION, ROW_TIER };
 struct row_key {
     enum row_kind kind;
     int numbers[8];
-    const char *texts[2]; /* no longer than DETAIL_MAX; NULL if unused */
+    const char *texts[3]; /* no longer than DETAIL_MAX; NULL if unused */
 };
 
 /* Where the id for that key is remembered; it holds 0 at first. Valid until the next call. */
@@ -176,20 +176,25 @@ int64_t rows_selection(struct rows *rows, const struct job *job)
 {
     const struct selection *selection = &job->selection;
     struct row_key key = {ROW_SELECTION,
-                          {(int)selection->build, selection->knobs, job->timed},
-                          {selection->rule, job->plan}};
+                          {(int)selection->build, selection->knobs, job->timed, job->fenced},
+                          {selection->rule, job->plan, selection->near}};
     const struct sql_value values[] = {
         SQL_TEXT(build_name(selection->build)),
         SQL_TEXT(selection->rule),
         SQL_INT(selection->knobs),
         SQL_TEXT(job->plan),
         SQL_INT(job->timed),
+        SQL_INT(job->fenced),
+        SQL_TEXT(selection->near),
         {0},
     };
     return find_or_add(
         rows, remembered(rows, key),
-        "SELECT id FROM _selection WHERE (build, rule, knobs, plan, timed) = (?, ?, ?, ?, ?)",
-        "INSERT INTO _selection (build, rule, knobs, plan, timed) VALUES (?, ?, ?, ?, ?)", values);
+        "SELECT id FROM _selection WHERE (build, rule, knobs, plan, timed, fenced, near)"
+        " = (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO _selection (build, rule, knobs, plan, timed, fenced, near)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        values);
 }
 
 int64_t rows_tier(struct rows *rows, const char *name)

@@ -263,11 +263,24 @@ bool store_read_omissions(struct store *store, int64_t run, omission_list *omiss
 
 /* Walks the jobs in key order from the cursor, so that each call is one seek. */
 #define NEXT_JOB(index, condition) \
-    "SELECT case_id, selection, pin, case_text, s.build, s.rule, s.knobs, s.plan, s.timed, t.name" \
+    "SELECT case_id, selection, pin, case_text, s.build, s.rule, s.knobs, s.plan, s.timed, " \
+    "t.name," \
+    " s.near, s.fenced" \
     " FROM _job j " index " CROSS JOIN _cases c ON c.id = case_id" \
     " CROSS JOIN _selection s ON s.id = selection CROSS JOIN _tier t ON t.id = tier" \
     " WHERE (case_id, selection, pin) > (?1, ?2, ?3) AND c.run = ?4" \
     " AND ifnull(s.build = ?5, 1) " condition " ORDER BY case_id, selection, pin LIMIT 1"
+
+static void read_slow_plans(struct store *store, int64_t case_id, struct slow_list *list)
+{
+    sqlite3_stmt *row = sql_query(store,
+                                  "SELECT DISTINCT name FROM _trial CROSS JOIN _outcome o"
+                                  " ON o.id = outcome CROSS JOIN _plan p ON p.id = plan"
+                                  " WHERE case_id = ? AND reason = ?",
+                                  SQL_INT(case_id), SQL_TEXT(REASON_SLOW));
+    while (sql_row(store, row))
+        slow_list_add_plan(list, sql_text(row, 0));
+}
 
 bool store_next_job(struct store *store, struct job_cursor *cursor, struct chosen_job *chosen,
                     struct error *error)
@@ -293,12 +306,15 @@ bool store_next_job(struct store *store, struct job_cursor *cursor, struct chose
         .job.selection.build = sql_enum(store, row, 4, &build_vocabulary),
         .job.selection.knobs = sqlite3_column_int(row, 6),
         .job.timed = sqlite3_column_int(row, 8),
+        .job.fenced = sqlite3_column_int(row, 11),
         .pin = (int)position[2] - 1,
     };
     SQL_COPY(chosen->job.selection.rule, row, 5);
     thousands_keep_as_lists(chosen->job.selection.rule);
     SQL_COPY(chosen->job.plan, row, 7);
     SQL_COPY(chosen->tier, row, 9);
+    SQL_COPY(chosen->job.selection.near, row, 10);
     sqlite3_reset(row);
+    read_slow_plans(store, position[0], &chosen->job.slow);
     return sql_check(store, error);
 }

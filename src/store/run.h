@@ -103,8 +103,8 @@ typedef ARRAY(struct omission) omission_list;
 bool store_read_omissions(struct store *store, int64_t run, omission_list *omissions,
                           struct error *error);
 
-/* A piece of a run's work. Of the job only `conv`, `selection`, `plan` and `timed` are stored;
- * with `pin` they are its identity. */
+/* A piece of a run's work. Of the job only `conv`, `selection`, `plan`, `timed` and `fenced` are
+ * stored; with `pin` they are its identity. */
 struct chosen_job {
     struct job job;
     int pin; /* the device index that it must run on, or PIN_NONE */
@@ -121,5 +121,6 @@ struct job_cursor {
     int64_t position[3];
 };
 
+/* The job lists as slow the plans that the run left out of its case for that reason. */
 bool store_next_job(struct store *store, struct job_cursor *cursor, struct chosen_job *chosen,
                     struct error *error);

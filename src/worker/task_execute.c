@@ -4,8 +4,10 @@
  * order, and when one casts doubt on those behind it, the rest of the window runs again. */
 #include "worker/task.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "oracle/verdict.h"
+#include "search/cost.h"
 #include "worker/arena.h"
 #include "worker/ranking.h"
 #include "worker/recognise.h"
@@ -32,6 +34,8 @@ struct pending_trial {
     int wanted; /* executions */
     uint64_t first_hash;
     bool postponed;
+    bool needs_alone; /* to be measured, though the rest of its job shares the device */
+    double alone_seconds;
 };
 
 struct window_step {
@@ -44,7 +48,8 @@ struct execution {
     struct task *task;
     struct stage stage;
     ARRAY(struct pending_trial) attempts;
-    size_t next; /* the first attempt that is not finished */
+    size_t next;  /* the first attempt that is not finished */
+    int left_out; /* as slow */
 
     struct window_step steps[WINDOW_MAX];
     struct tally tallies[WINDOW_MAX];
@@ -72,21 +77,31 @@ static int executions_wanted(const struct task *task, const struct candidate *ca
     return draw % (job->conv.data == DATA_REAL ? SAMPLE_REAL : SAMPLE_EXACT) == 0 ? 2 : 1;
 }
 
-/* Returns the largest workspace that does not need the device alone. Larger ones go last. */
+static bool is_left_out(const struct execution *execution, const struct candidate *candidate)
+{
+    const struct job *job = execution->task->job;
+    return !job->probe && !job->plan[0] && execution->left_out < SLOW_LIST_MAX &&
+           slow_list_leaves_out(&job->slow, &candidate->plan);
+}
+
+/* Plans that need the device alone go last. Returns the largest workspace of the others. */
 static int64_t order_attempts(struct execution *execution)
 {
     const struct task *task = execution->task;
     int64_t limit = task->lane->worker->lane_budget - 4 * WORKSPACE_GUARD, largest = 0;
-    for (int large = 0; large <= 1; large++) {
+    for (int last = 0; last <= 1; last++) {
         for (size_t i = 0; i < task->built.count; i++) {
             const struct candidate *candidate = &task->built.items[i];
-            if ((candidate->workspace_bytes > limit) != large)
+            bool needs_alone = task->job->measured && plan_class_of(&candidate->plan).many_slices;
+            if ((needs_alone || candidate->workspace_bytes > limit) != last)
                 continue;
-            largest = large ? largest : MAX(largest, candidate->workspace_bytes);
+            if (!last && !is_left_out(execution, candidate))
+                largest = MAX(largest, candidate->workspace_bytes);
             ARRAY_PUSH(&execution->attempts,
                        (struct pending_trial){.candidate = *candidate,
                                               .trial = trial_make(&candidate->plan, STATUS_PASS),
-                                              .wanted = executions_wanted(task, candidate)});
+                                              .wanted = executions_wanted(task, candidate),
+                                              .needs_alone = needs_alone});
         }
     }
     return largest;
@@ -118,6 +133,7 @@ static void finish(struct execution *execution)
         ranking_pass_over(&attempt->candidate, trial->status,
                           &execution->attempts.items[i].candidate);
     trial->plan = attempt->candidate.plan;
+    trial->alone_seconds = attempt->alone_seconds;
     trial->workspace_bytes = attempt->candidate.workspace_bytes;
     if (trial->status == STATUS_PASS && is_timed(task))
         timing_measure(&execution->stage, &attempt->candidate, trial);
@@ -197,7 +213,8 @@ static int enqueue_window(struct execution *execution)
     lane_show(lane, PHASE_EXECUTE);
     for (size_t i = execution->next; i < end; i++) {
         struct pending_trial *attempt = &execution->attempts.items[i];
-        if (attempt->candidate.workspace_bytes > stage->workspace_bytes)
+        if (attempt->candidate.workspace_bytes > stage->workspace_bytes ||
+            (attempt->needs_alone && !lane->alone) || is_left_out(execution, &attempt->candidate))
             break;
         double tolerance = stage_bound(stage, &attempt->candidate.numerics).tolerance;
         for (int done = attempt->trial.executions; done < attempt->wanted; done++) {
@@ -214,22 +231,38 @@ static int enqueue_window(struct execution *execution)
     return count;
 }
 
+/* Only now is it sure that no framework picks the plan, for those ahead of it may have failed. */
+static bool make_ready(struct execution *execution, const struct pending_trial *attempt,
+                       struct outcome *outcome)
+{
+    if (is_left_out(execution, &attempt->candidate)) {
+        execution->left_out++;
+        *outcome = (struct outcome){.status = STATUS_SKIPPED, .detail = REASON_SLOW};
+        return false;
+    }
+    if (attempt->needs_alone)
+        lane_enter(execution->task->lane, true);
+    return stage_fit_workspace(&execution->stage, attempt->candidate.workspace_bytes, outcome);
+}
+
 static void run_window(struct execution *execution)
 {
     struct lane *lane = execution->task->lane;
     const struct device_table *device = lane->target.device;
     struct pending_trial *first = &execution->attempts.items[execution->next];
     struct outcome outcome;
-    if (!stage_fit_workspace(&execution->stage, first->candidate.workspace_bytes, &outcome)) {
+    if (!make_ready(execution, first, &outcome)) {
         first->trial = task_trial(&first->candidate, &outcome);
         finish(execution);
         return;
     }
     arena_squeeze(lane);
     int64_t free_before = lane->alone ? device->free_bytes(lane->target.queue) : 0;
+    double start = clock_seconds();
     int count = enqueue_window(execution);
     lane_wait(lane, execution->tallies, count);
     if (lane->alone) {
+        first->alone_seconds = (clock_seconds() - start) / count;
         int64_t taken = free_before - device->free_bytes(lane->target.queue);
         first->trial.extra_bytes = MAX(first->trial.extra_bytes, MAX(taken, 0));
     }
@@ -249,7 +282,8 @@ void task_execute(struct task *task)
     const struct job *job = task->job;
     if (job->conv.groups >= MANY_GROUPS)
         lane_exclude_others(task->lane);
-    else if (job->alone || job->fresh || is_timed(task))
+    else if (job->alone || job->fresh || is_timed(task) ||
+             (job->measured && cost_is_heavy(&job->conv)))
         lane_enter(task->lane, true);
 
     struct outcome outcome;

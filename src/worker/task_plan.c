@@ -2,6 +2,7 @@
 #include "worker/task.h"
 
 #include "base/text.h"
+#include "spec/plan_name.h"
 #include "worker/handoff.h"
 #include "worker/knob_draw.h"
 #include "worker/plan_ranked.h"
@@ -10,6 +11,9 @@
 
 /* Most knob settings are refused, so this many are drawn for each one wanted. */
 enum { DRAWS_PER_SETTING = 16 };
+
+/* Beside the family of a selection's `near`, one in four gets a third as many settings. */
+enum { OTHER_FAMILY_ODDS = 4, OTHER_FAMILY_DIVISOR = 3 };
 
 /* Considers a plan that is known only by name. True, once for each plan, if it will run or
  * was settled: a job that is carried on after a crash must draw the same knob settings. */
@@ -85,14 +89,65 @@ static void plan_knobs(struct planning *planning, const struct plan *family)
     }
 }
 
+/* Each draw starts from a plan of the family that has had its turn before, or from one that an
+ * earlier draw found. */
+static void plan_knobs_near(struct planning *planning, const struct plan *family, int wanted,
+                            struct random *random)
+{
+    struct knob_ranges ranges;
+    if (wanted == 0 || !read_knobs(planning, *family, &ranges))
+        return;
+    ARRAY(struct plan) starts = {0};
+    ARRAY_PUSH(&starts, *family);
+    for (size_t i = 0; i < planning->seen.entries.count; i++) {
+        struct plan start = *family;
+        string_copy(start.name, sizeof start.name, interner_key(&planning->seen, i));
+        if (strchr(start.name, '=') && strcmp(plan_family(start.name).name, family->name) == 0 &&
+            plan_parse(start.name).well_formed)
+            ARRAY_PUSH(&starts, start);
+    }
+    for (int draw = 0, found = 0; draw < DRAWS_PER_SETTING * wanted && found < wanted; draw++) {
+        struct candidate candidate = {
+            .plan = starts.items[random_below(random, (int64_t)starts.count)]};
+        knob_draw_near(&ranges, random, &candidate.plan);
+        if (!plan_named(planning, candidate))
+            continue;
+        ARRAY_PUSH(&starts, candidate.plan);
+        found++;
+    }
+    free(starts.items);
+}
+
+/* A kind of case that is new to one family is new to the others too, so some of them get a turn. */
+static void plan_near(struct planning *planning, const struct candidate_list *families)
+{
+    const struct job *job = planning->task->job;
+    const struct selection *selection = &job->selection;
+    plan_by_name(planning, selection->near);
+    struct family own = plan_family(selection->near);
+    uint64_t seed = case_hash(&job->conv);
+    for (size_t i = 0; i < families->candidates.count; i++) {
+        const struct plan *family = &families->candidates.items[i].plan;
+        struct random random = {.seed = hash_pair(seed, i)};
+        if (strcmp(family->name, own.name) == 0)
+            plan_knobs_near(planning, family, selection->knobs, &random);
+        else if (random_below(&random, OTHER_FAMILY_ODDS) == 0)
+            plan_knobs_near(planning, family, selection->knobs / OTHER_FAMILY_DIVISOR, &random);
+    }
+}
+
 static void plan_families(struct planning *planning)
 {
     struct candidate_list list = {0};
     planning->task->engines_listed = planning->library->list_all(planning->planner, &list);
     for (size_t i = 0; i < list.candidates.count; i++)
         plan_named(planning, list.candidates.items[i]);
-    for (size_t i = 0; planning->task->job->selection.knobs && i < list.candidates.count; i++)
-        plan_knobs(planning, &list.candidates.items[i].plan);
+    const struct selection *selection = &planning->task->job->selection;
+    if (selection->near[0])
+        plan_near(planning, &list);
+    else
+        for (size_t i = 0; selection->knobs && i < list.candidates.count; i++)
+            plan_knobs(planning, &list.candidates.items[i].plan);
     free(list.candidates.items);
 
     const struct rule_list *plans = &planning->task->lane->worker->filter.plans;

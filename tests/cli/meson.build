@@ -16,6 +16,7 @@ cli_tests = [
   'test_faults.py',
   'test_formats.py',
   'test_frameworks.py',
+  'test_guided.py',
   'test_host_engines.py',
   'test_import.py',
   'test_import_fused.py',

@@ -15,6 +15,7 @@ unit_tests = [
   'test_framework.c',
   'test_gate.c',
   'test_generate.c',
+  'test_guide.c',
   'test_import.c',
   'test_lines.c',
   'test_locate.c',

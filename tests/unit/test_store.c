@@ -258,7 +258,7 @@ STORE_TEST(jobs_are_replayed_and_pending_ones_dropped_for_one_run_only)
 {
     finish(f, SMALL, trial_of("eng1", REACH_DEFAULT, STATUS_PASS));
     struct chosen_job odd = job_of(SMALL);
-    odd.job.selection = (struct selection){BUILD_RUNTIME, "family=eng70", 3};
+    odd.job.selection = (struct selection){BUILD_RUNTIME, "family=eng70", 3, "eng70_k2=1"};
     odd.job.timed = true;
     odd.pin = 5;
     string_copy(odd.tier, sizeof odd.tier, "knobs");

@@ -142,6 +142,9 @@ static void report_left_out(const struct matchup *matchup, enum side side)
         if (!trial_left_out(trial) || !tried_selects(matchup, !side, &trial->plan))
             continue;
         const struct recorded_trial *twin = left_out_too(matchup, side, trial);
+        /* A replay leaves out the same plans, which are many, and no framework's. */
+        if (twin && has_reason(trial, REASON_SLOW) && has_reason(twin, REASON_SLOW))
+            continue;
         char note[NOTE_MAX];
         snprintf(note, sizeof note, "%s in %s%s%s",
                  trial->status == STATUS_OOM ? "out of memory" : "skipped",

@@ -14,14 +14,16 @@ static bool job_selects(const struct recorded_job *job, const struct conv_case *
            rule_match(job->plans, &(struct subject){.conv = conv, .plan = plan}) != MATCH_NO;
 }
 
-/* Whether the plan may be one of the knob settings that `side` drew. */
-static bool may_be_drawn(const struct matchup *matchup, enum side side, const struct plan *plan)
+/* The job of `side` among whose drawn knob settings the plan may be, or NULL. */
+static const struct recorded_job *drawing_job(const struct matchup *matchup, enum side side,
+                                              const struct plan *plan)
 {
     const struct case_part *part = matchup->parts[side];
     for (size_t i = 0; i < part->job_count; i++)
-        if (part->jobs[i].knobs > 0)
-            return plan->reach == REACH_EXPLICIT && plan_parse(plan->name).engine.knob_count > 0;
-    return false;
+        if (part->jobs[i].knobs > 0 && plan->reach == REACH_EXPLICIT &&
+            plan_parse(plan->name).engine.knob_count > 0)
+            return &part->jobs[i];
+    return NULL;
 }
 
 bool tried_selects(const struct matchup *matchup, enum side side, const struct plan *plan)
@@ -29,13 +31,13 @@ bool tried_selects(const struct matchup *matchup, enum side side, const struct p
     const struct case_part *part = matchup->parts[side];
     if (mode_b_hides(matchup, side, plan))
         return false;
-    bool drawn = may_be_drawn(matchup, !side, plan);
+    const struct recorded_job *drawn = drawing_job(matchup, !side, plan);
     struct plan seen = *plan;
     if (!matchup->listed_mode_b[side])
         seen.reach = mode_b_common_reach(matchup, plan);
     for (size_t i = 0; i < part->job_count; i++)
         if (job_selects(&part->jobs[i], matchup->conv, &seen) &&
-            (!drawn || part->jobs[i].knobs > 0))
+            (!drawn || (part->jobs[i].knobs > 0 && part->jobs[i].near == drawn->near)))
             return true;
     return false;
 }

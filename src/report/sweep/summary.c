@@ -161,6 +161,15 @@ static void append_quarantine(struct text *text, const struct run *run)
     append_gap(text, MAX(count - QUARANTINE_SHOWN, 0), "more rule", "quarantined");
 }
 
+/* In percent. */
+static double share_of_trials(const struct summary *summary, int64_t trials)
+{
+    int64_t total = 0;
+    for (enum status status = 0; status < STATUS_COUNT; status++)
+        total += summary->counts.trials[status];
+    return 100 * (double)trials / (double)MAX(total, 1);
+}
+
 static void append_gaps(struct text *text, const struct summary *summary)
 {
     const struct run *run = &summary->run;
@@ -175,6 +184,8 @@ static void append_gaps(struct text *text, const struct summary *summary)
         text_append(&gaps, "  ");
         summary_append_count(&gaps, omission->trials, "trial");
         text_printf(&gaps, " %s", status_name(omission->status));
+        if (strcmp(omission->reason, REASON_SLOW) == 0)
+            text_printf(&gaps, " (%.1f%% of all)", share_of_trials(summary, omission->trials));
         summary_append_line(&gaps, *omission->reason ? ": " : "", omission->reason);
     }
     append_gap(&gaps, other_trials, "trial", "skipped or oom for other reasons");

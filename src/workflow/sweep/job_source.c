@@ -209,6 +209,9 @@ static bool take_searched(struct job_source *source, enum build build, bool *end
     struct piece piece = {++source->pieces, found.ticket, .searched = true, .counted = true};
     struct chosen_job chosen = {.job = {.conv = found.conv, .selection = found.selection}};
     string_copy(chosen.tier, sizeof chosen.tier, found.tier);
+    chosen.job.measured = found.skip_slow;
+    if (found.skip_slow)
+        slow_plans_list(source->setup.slow_plans, &found.conv, &chosen.job.slow);
     bool timed = (found.timed || source->setup.timed) && !*found.selection.rule;
     bool budgeted = search_budget(source->setup.search) > 0;
     piece.runtime = (struct runtime_terms){found.both_builds && budgeted, timed, found.real,

@@ -7,6 +7,7 @@
 
 #include "pool/pool.h"
 #include "search/search.h"
+#include "search/slow_plans.h"
 #include "spec/rule.h"
 #include "store/recorder.h"
 
@@ -24,7 +25,8 @@ struct replay {
 
 /* All of it must outlive the source. */
 struct job_source_setup {
-    struct search *search; /* NULL for a replay */
+    struct search *search;         /* NULL for a replay */
+    struct slow_plans *slow_plans; /* for the jobs of a search */
     struct replay replay;
     const struct rule_list *plans; /* narrows every job, unless it is empty */
     bool precompiled_only;

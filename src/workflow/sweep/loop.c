@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/terminal.h"
 #include "report/sweep/progress.h"
+#include "store/guide_examples.h"
 #include "workflow/confirm.h"
 
 #include <stdlib.h>
@@ -211,6 +212,10 @@ static bool hear_result(void *context, const struct job *job, const struct job_r
                             &loop->touched, error))
         return false;
     count_trials(&loop->state, result);
+    if (loop->setup.guide)
+        guide_hear(loop->setup.guide, &job->conv, result);
+    if (loop->setup.source.slow_plans)
+        slow_plans_hear(loop->setup.source.slow_plans, &job->conv, result);
     for (size_t i = 0; i < loop->touched.count; i++) {
         const struct finding_touch *touch = &loop->touched.items[i];
         hear_failure(loop, job, result->device, &result->trials.items[touch->trial], touch);
@@ -251,6 +256,14 @@ static void save_place(struct loop *loop)
     text_free(&place);
 }
 
+static bool save_examples(const struct loop *loop, struct error *error)
+{
+    return !loop->setup.guide ||
+           store_save_examples(loop->run_context->store,
+                               run_context_environment(loop->run_context, DEVICE_ANY),
+                               loop->setup.guide, error);
+}
+
 static bool tick(void *context, struct error *error)
 {
     struct loop *loop = context;
@@ -265,7 +278,7 @@ static bool tick(void *context, struct error *error)
     save_place(loop);
     if (now >= loop->next_save) {
         loop->next_save = now + SAVE_DEVICES_SECONDS;
-        if (!run_context_save(loop->run_context, error))
+        if (!run_context_save(loop->run_context, error) || !save_examples(loop, error))
             return false;
     }
     return store_confirmations(loop, error) && run_triage_tick(loop->triage, error) &&
@@ -431,6 +444,8 @@ enum pool_outcome loop_run(struct loop *loop, const struct loop_setup *setup, st
     if (outcome == POOL_DONE)
         outcome = run_last_reruns(loop, &source, error);
     save_place(loop);
+    if (outcome != POOL_FAILED && !save_examples(loop, error))
+        outcome = POOL_FAILED;
     outcome = finish_triage(loop, outcome, error);
     progress_erase(&loop->progress);
     *effort = loop->effort;

@@ -14,6 +14,7 @@ struct loop_setup {
     struct job_source_setup source;
     struct triage_options triage;
     const struct run *resumed; /* NULL for a new run */
+    struct guide *guide;       /* NULL unless a guided tier runs */
     double budget_seconds;     /* over all invocations; 0: none */
     int64_t total_cases;       /* -1: not known */
 };

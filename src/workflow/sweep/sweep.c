@@ -6,6 +6,7 @@
 #include "report/sweep/summary.h"
 #include "search/label_index.h"
 #include "store/case_label.h"
+#include "store/guide_examples.h"
 #include "workflow/sweep/loop.h"
 #include "workflow/sweep/saved_expectations.h"
 
@@ -21,6 +22,7 @@ struct sweep {
     struct run earlier; /* the run of --like */
     struct labelled_run earlier_labels;
     struct label_index *preset_labels;
+    struct guide *guide;
     struct text resume_command;
     int64_t run;
     struct effort effort;
@@ -38,9 +40,13 @@ static bool check_plans(const struct word_list *plans, struct error *error)
 
 static bool open_search(struct sweep *sweep, struct error *error)
 {
-    struct search *search = search_open(sweep->options->preset, &sweep->options->search, error);
+    struct search_options options = sweep->options->search;
+    options.guide = sweep->guide = guide_create();
+    struct search *search = search_open(sweep->options->preset, &options, error);
     if (!search)
         return false;
+    sweep->setup.guide = search_is_guided(search) ? sweep->guide : NULL;
+    sweep->setup.source.slow_plans = slow_plans_create();
     sweep->setup.source.search = search;
     sweep->setup.budget_seconds = search_budget(search);
     sweep->setup.total_cases = search_total(search);
@@ -226,7 +232,10 @@ static bool start(struct sweep *sweep, struct error *error)
     if (options->preset)
         limit_memory(sweep);
     announce(sweep);
-    return true;
+    return !sweep->setup.guide ||
+           store_load_examples(sweep->run_context.store,
+                               run_context_environment(&sweep->run_context, DEVICE_ANY),
+                               sweep->guide, error);
 }
 
 /* With --each-device, a job may be waiting for a device that this invocation did not have. */
@@ -343,6 +352,8 @@ bool sweep_run(const struct sweep_options *options, bool *found, struct error *e
     loop_free(sweep->loop);
     if (sweep->setup.source.search)
         search_close(sweep->setup.source.search);
+    guide_free(sweep->guide);
+    slow_plans_free(sweep->setup.source.slow_plans);
     store_close(sweep->setup.source.replay.store);
     label_index_free(sweep->preset_labels);
     run_free(&sweep->earlier);
