@@ -7,5 +7,5 @@ sources += files(
   'verdict.c',
 )
 
-# Every repro.c holds a copy.
-embedded += files('codec.h')
+# Every repro.c holds a copy of these, from after their #include lines.
+embedded += files('activation.h', 'buffer.h', 'codec.h')

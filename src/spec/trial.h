@@ -79,6 +79,10 @@ struct trial {
     double max_rel_err; /* over the largest reference magnitude */
     double error_bound; /* the largest max_rel_err that could have passed */
 
+    /* With `compared`, and only for a reproducer: they are not stored. */
+    int data_attempt;     /* what problem_make was given */
+    double allowed_error; /* the largest max_abs_err that would not have failed */
+
     int64_t workspace_bytes;
     int64_t extra_bytes; /* device memory taken beyond the workspace; -1 unless run alone */
     double time_us;      /* the device's, for one execution: the median; 0 unless timed */

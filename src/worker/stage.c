@@ -58,8 +58,8 @@ bool stage_open(struct stage *stage, struct lane *lane, const struct conv_case *
     lane_show(lane, PHASE_PREPARE);
     if (case_tensor_bytes(conv) > lane->worker->target.environment.total_bytes)
         return give_up(outcome, STATUS_OOM, too_large);
-    for (int attempt = 0; attempt < DATA_ATTEMPTS; attempt++) {
-        const char *obstacle = problem_make(&stage->problem, conv, attempt);
+    for (; stage->attempt < DATA_ATTEMPTS; stage->attempt++) {
+        const char *obstacle = problem_make(&stage->problem, conv, stage->attempt);
         if (obstacle)
             return give_up(outcome, STATUS_SKIPPED, obstacle);
         char *memory = arena_tensors(lane, problem_bytes(&stage->problem, conv->align));
@@ -134,4 +134,6 @@ void stage_judge(const struct stage *stage, const struct candidate *candidate,
         checked.worst_expected = number_decode(problem->reference_dtype, bits);
     }
     verdict_judge(&checked, trial);
+    trial->data_attempt = stage->attempt;
+    trial->allowed_error = checked.bound.allowed;
 }

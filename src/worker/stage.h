@@ -10,6 +10,7 @@ struct stage {
     struct lane *lane;
     const struct conv_case *conv;
     struct problem problem;
+    int attempt; /* at data that are not degenerate */
     struct sums reference;
     char *workspace;
     int64_t workspace_bytes; /* how much of it is poisoned */
