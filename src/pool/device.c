@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 enum { LOSSES_MAX = 3 }; /* of a worker, in a row and with no plan to blame */
 
 /* The wait before another try, for a driver that is still cleaning up or memory that others will
@@ -9,7 +11,7 @@ enum { LOSSES_MAX = 3 }; /* of a worker, in a row and with no plan to blame */
 static const double retry_seconds[TARGET_COUNT] = {[TARGET_CUDNN] = 5, [TARGET_HOST] = 0.05};
 
 static void post_setup(const struct pool *pool, struct worker_handle *worker, int device,
-                       enum worker_role role, int64_t free_mib)
+                       enum worker_role role, int64_t free_mib, bool profiled)
 {
     const struct pool_options *options = &pool->options;
     for (size_t i = 0; i < options->rule_count; i++)
@@ -21,6 +23,7 @@ static void post_setup(const struct pool *pool, struct worker_handle *worker, in
         .device = device,
         .helpers = role == WORKER_FRESH ? 0 : pool->helpers,
         .compile_seconds = pool->compile_seconds,
+        .single_plans = profiled,
         .run_hazards = options->run_hazards,
         .no_kernels = options->no_kernels,
         .free_mib = free_mib,
@@ -43,7 +46,7 @@ bool device_start(struct pool *pool, struct device_state *state, enum worker_rol
         device_count_loss(pool, state, &error);
         return false;
     }
-    post_setup(pool, worker, state->public.device, role, free_mib);
+    post_setup(pool, worker, state->public.device, role, free_mib, state->profiled);
     return true;
 }
 
@@ -93,8 +96,23 @@ void device_watch(struct device_state *state, double elapsed)
         if (worker->jobs.count > 0) {
             device->oldest_seconds = watch_longest_execution(&worker->watch);
             device->still_seconds = watch_standstill(&worker->watch);
+            if (state->profiled && worker_handle_is_alive(worker))
+                time_profile_sample(&state->profile, worker->process.board, &worker->jobs, elapsed);
         }
     }
+}
+
+void device_note_profile(const struct pool *pool, struct device_state *state)
+{
+    struct text lines = {0};
+    time_profile_format(&state->profile, &lines);
+    if (lines.length > 0)
+        pool_note(pool, "device %d had jobs for %s:", state->public.device,
+                  label_duration(state->profile.seconds).text);
+    for (const char *line = text_string(&lines); *line; line = strchr(line, '\n') + 1)
+        pool_note(pool, "%.*s", (int)strcspn(line, "\n"), line);
+    text_free(&lines);
+    time_profile_free(&state->profile);
 }
 
 bool device_has_jobs(const struct device_state *state)

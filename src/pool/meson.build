@@ -13,6 +13,7 @@ sources += files(
   'process.c',
   'quarantine.c',
   'queue.c',
+  'time_profile.c',
   'watch.c',
   'worker_handle.c',
 )

@@ -106,6 +106,7 @@ static struct device_state *add_device(struct pool *pool, int device)
 {
     struct device_state *state = memory_allocate(1, sizeof *state);
     state->public.device = device;
+    state->profiled = getenv("CONVFUZZ_PROFILE") != NULL;
     ARRAY_PUSH(&pool->states, state);
     device_start(pool, state, WORKER_REGULAR, 0);
     return state;
@@ -130,6 +131,7 @@ static void remove_last_device(struct pool *pool)
         worker_handle_free(&state->workers[role]);
     text_free(&state->public.company);
     text_free(&state->public.stall);
+    time_profile_free(&state->profile);
     free(state);
 }
 
@@ -367,6 +369,8 @@ enum pool_outcome pool_run(struct pool *pool, const struct pool_source *source, 
     pool->failed = false;
     enum pool_outcome outcome = run_loop(pool, until);
     wind_up(pool, outcome);
+    for (size_t i = 0; i < pool->states.count; i++)
+        device_note_profile(pool, pool->states.items[i]);
     pool->source = NULL;
     if (!pool->failed)
         return outcome;

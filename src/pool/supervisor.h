@@ -10,6 +10,7 @@
 
 #include "pool/pool.h"
 #include "pool/quarantine.h"
+#include "pool/time_profile.h"
 #include "pool/worker_handle.h"
 
 /* Waiting jobs: a list for each build, and one for those that need a worker of their own. */
@@ -29,7 +30,9 @@ struct device_state {
     pending_list suspects; /* of the open inquiry, but for the one that is running */
     int losses;            /* recent losses of a worker that no plan was blamed for */
     double retry_at;
-    bool one_context; /* a fresh worker could not start beside the regular worker */
+    bool profiled;
+    struct time_profile profile; /* of the current run */
+    bool one_context;            /* a fresh worker could not start beside the regular worker */
 };
 
 struct pool {
@@ -132,6 +135,9 @@ void device_retire(struct pool *pool, struct device_state *state, const struct e
 
 /* Takes back the jobs of a worker whose end was none of their doing. */
 void device_recall_jobs(struct pool *pool, struct device_state *state, enum worker_role role);
+
+/* Under CONVFUZZ_PROFILE, tells the user where the time went, and starts afresh. */
+void device_note_profile(const struct pool *pool, struct device_state *state);
 
 bool device_has_jobs(const struct device_state *state);
 

@@ -59,6 +59,7 @@ struct message_setup {
     int lanes[BUILD_COUNT]; /* at least 1 each, and at most LANES_MAX together */
     int helpers; /* at most so many processes compile for it; 0: it compiles for itself */
     double compile_seconds; /* the deadline of a helper */
+    bool single_plans;      /* one plan a window, so that the board shows which is on the device */
     bool run_hazards;
     bool no_kernels;         /* do not record which kernels are launched */
     int64_t free_mib;        /* hold all device memory but this while plans run; 0: no limit */

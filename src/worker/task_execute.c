@@ -209,7 +209,8 @@ static int enqueue_window(struct execution *execution)
     struct stage *stage = &execution->stage;
     struct lane *lane = stage->lane;
     int limit = (int)MAX(MIN(WINDOW_WORK / case_work(stage->conv), WINDOW_MAX), 1), count = 0;
-    size_t end = lane->alone ? execution->next + 1 : execution->attempts.count;
+    bool single = lane->alone || lane->worker->setup.single_plans;
+    size_t end = single ? execution->next + 1 : execution->attempts.count;
     lane_show(lane, PHASE_EXECUTE);
     for (size_t i = execution->next; i < end; i++) {
         struct pending_trial *attempt = &execution->attempts.items[i];

@@ -345,7 +345,8 @@ static void hear_own_device(struct confirmer *confirmer, struct finding_state *s
     if (!recurred(candidate, status)) {
         if (status == STATUS_PASS)
             add_result(confirmer, state, CONFIRMATION_COMPANY, candidate->device,
-                       "passed alone on device %d%s%s", candidate->device,
+                       "passed alone on device %d%s%s%s", candidate->device,
+                       candidate->plan.build == BUILD_RUNTIME ? ", compiled with no helper" : "",
                        *candidate->company ? "; it had failed beside " : "", candidate->company);
         next_candidate(state);
         return;

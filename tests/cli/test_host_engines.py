@@ -70,6 +70,15 @@ def test_a_budget_gives_the_runtime_lanes_cases_of_their_own(convfuzz):
     ]
 
 
+def test_the_profile_names_the_family_and_the_case_that_take_the_time(convfuzz, monkeypatch):
+    monkeypatch.setenv("CONVFUZZ_PROFILE", "1")
+    slow = ["--inject", "slow eng0 k=3", "--plans", "build=precompiled"]
+    result = convfuzz("sweep", "--target", "host", "op=fwd c=2 k=2,3 in=9..18 filter=2", *slow)
+    lines = result.stderr.splitlines()
+    first = {line.split()[-1]: after for line, after in zip(lines, lines[1:]) if " by " in line}
+    assert first["family:"].endswith("%  fwd eng0, explicit") and " k=3 " in first["case:"]
+
+
 def test_a_runtime_plan_that_becomes_the_default_leaves_no_other(convfuzz):
     convfuzz("sweep", "--target", "host", CASE, "--inject", "unsupported family=direct,gemm")
     assert convfuzz.sql("SELECT plan FROM results WHERE reach = 'default'") == [("eng1",)]
