@@ -12,6 +12,7 @@ unit_tests = [
   'test_diff.c',
   'test_diff_defects.c',
   'test_diff_frameworks.c',
+  'test_epilogue.c',
   'test_framework.c',
   'test_gate.c',
   'test_generate.c',

@@ -36,6 +36,12 @@ static bool is_direct(const struct candidate *candidate)
     return strcmp(candidate->plan.name, "direct") == 0;
 }
 
+/* With one lane, a shared turn is always an early one. */
+static bool is_held_alone(const struct gate *gate)
+{
+    return gate->holders == 1 && gate->early_holders == 0;
+}
+
 static bool execute_flawed(void *planner, const struct candidate *candidate,
                            const struct problem *problem, void *workspace, struct outcome *outcome)
 {
@@ -44,7 +50,7 @@ static bool execute_flawed(void *planner, const struct candidate *candidate,
     const struct worker_state *worker = &scene->harness.worker;
     scene->executions++;
     scene->executions_excluding_others +=
-        worker->gate.alone && worker->loading.alone && worker->loading.holders;
+        is_held_alone(&worker->gate) && is_held_alone(&worker->loading);
     scene->benign_executions += benign;
     scene->benign_under_shortage += benign && scene->harness.worker.withheld.count;
     bool fails = scene->error_pending || flaw == FLAW_LEAVES_ERROR;
