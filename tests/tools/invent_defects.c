@@ -75,8 +75,12 @@ static void add_failure(struct run_defect *found, const struct walked_trial *tri
 
 static struct subject subject_of(const struct walked_trial *trial)
 {
-    return (struct subject){trial->conv,    &trial->plan,   &trial->plan.build,
-                            &trial->status, &trial->device, &trial->cudnn_version};
+    return (struct subject){.conv = trial->conv,
+                            .plan = &trial->plan,
+                            .build = &trial->plan.build,
+                            .status = &trial->status,
+                            .device = &trial->device,
+                            .cudnn_version = &trial->cudnn_version};
 }
 
 static struct trial_assignment assign(const struct walked_trial *trial, void *context)
