@@ -1,5 +1,6 @@
 #include "triage/title.h"
 
+#include "oracle/verdict.h"
 #include "triage/trigger.h"
 
 #include <string.h>
@@ -21,9 +22,9 @@ static const char *const effects[STATUS_COUNT] = {
 static const char *effect_of(enum status status, const char *error_class)
 {
     static const char *const by_class[][2] = {
-        {"tie", "rounds ties the wrong way"},
-        {"clamp", "saturates wrongly"},
-        {"amax", "gives a wrong amax"},
+        {CLASS_TIE, "rounds ties the wrong way"},
+        {CLASS_CLAMP, "saturates wrongly"},
+        {CLASS_AMAX, "gives a wrong amax"},
     };
     for (size_t i = 0; status == STATUS_WRONG && i < COUNT_OF(by_class); i++)
         if (strcmp(error_class, by_class[i][0]) == 0)
