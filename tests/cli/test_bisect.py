@@ -4,6 +4,7 @@ CONVFUZZ_BISECT_RULES sets how many seeded rules are tried; the full proof takes
 """
 
 import itertools
+import json
 import math
 import os
 import random
@@ -268,6 +269,25 @@ def test_pytorch_gets_a_case_that_it_reaches(bisect, tmp_path):
     assert words_of(result)["n"] == "1"
     assert re.search(r"repro.py, on the smallest .*\n  op=fwd dtype=f32 n=9 c=1 ", result.stdout)
     assert "dtype=f32 n=9 c=1 " in (tmp_path / "r/repro.py").read_text()
+
+
+FUSED = "n=3 c=2 k=2 in=3 residual=inplace zscale=0 bias=1 activation=leaky slope=2 outscale=1"
+
+
+def test_a_fused_case_keeps_the_steps_that_matter(bisect):
+    injection = "wrong gemm bias=1 activation=relu,leaky"
+    result = json.loads(bisect(FUSED, "--format", "json", inject=[injection]).stdout)
+    assert result["smallest"]["case"].endswith("layout=nchw bias=1 activation=relu")
+    without = {entry["step"]: entry["result"] for entry in result["without"]}
+    assert without == {"all": "passes", "bias": "passes", "activation": "passes"}
+    assert result["workarounds"][-1]["advice"].startswith("do not fuse")
+
+
+def test_the_bare_convolution_is_tried_under_every_plan(bisect):
+    result = bisect(FUSED, inject=["nan gemm graph=fused", "wrong direct graph=plain"])
+    assert "under gemm" in result.stdout.splitlines()[0]
+    assert "the bare convolution fails too: `wrong` under direct" in result.stdout
+    assert "do not fuse" not in result.stdout and "outscale" in words_of(result)
 
 
 def test_a_failure_that_comes_only_sometimes_gets_a_rate(bisect):

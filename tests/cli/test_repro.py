@@ -35,11 +35,12 @@ def mock_library():
 
 @pytest.fixture
 def repro(mock_library, tmp_path):
-    """Compiles a repro.c, and gives a function that runs it under a fault."""
+    """Compiles a repro.c, or with no arguments the one that is there, and gives a function that runs it under a fault."""
 
     def build(*arguments):
         source, program = tmp_path / "repro.c", tmp_path / "repro"
-        source.write_text(write("repro.c", *arguments))
+        if arguments:
+            source.write_text(write("repro.c", *arguments))
         subprocess.run([*COMPILE, *STRICT, source, *mock_library, "-lm", "-o", program], check=True)
 
         def run(fault, status, *phrases):
@@ -48,6 +49,7 @@ def repro(mock_library, tmp_path):
             assert result.returncode == status, f"{fault}: {result.stdout}"
             for phrase in phrases:
                 assert phrase in result.stdout
+            return result.stdout
 
         return run
 
@@ -117,6 +119,50 @@ def test_it_fails_only_on_the_failure(repro, arguments, faults):
     run("", 0)
     for fault in faults:
         run(fault, 1, "FAIL")
+
+
+def graphs_in(trace):
+    return {line for line in trace.splitlines() if line.startswith("[graph")}
+
+
+@pytest.mark.parametrize(
+    ("words", "plan", "faults"),
+    [
+        (
+            "dtype=f16 residual=inplace zscale=0 bias=1 activation=relu6 alpha=2 align=2",
+            "eng1",
+            {"bit": "1 of 144 outputs", "unwritten": "never written", "past operand": "of y"},
+        ),
+        (
+            "dtype=i8 residual=separate zscale=-2 bias=1 activation=relu layout=nhwc",
+            "algo1",
+            {"ties away": "5 converts to", "unwritten": "as it was before"},
+        ),
+        (
+            "dtype=e4m3 outtype=e5m2 scale=channel activation=leaky slope=4 outscale=1 amax=1",
+            "eng0",
+            {"amax": "amax is", "stale amax": "amax still holds", "ties away": "converts to"},
+        ),
+        (
+            "dtype=bf16 in=9 ygap=0x3x0 scale=scalar activation=elu amax=1 midtype=bf16 data=real",
+            "eng2_k2=1",
+            {"bit": "outputs are wrong", "past operand": "byte -1 of scale"},
+        ),
+    ],
+)
+def test_a_fused_trial_has_its_graph_and_data_in_repro_c(repro, tmp_path, words, plan, faults):
+    """The reproducer comes from a real trial, which fails under the first of the faults."""
+    size = [] if " in=" in words else ["in=4x5"]
+    command = [BUILD / "tests/mock/convfuzz", "bisect", "--cudnn", BUILD / "tests/mock", "-o", "."]
+    command += [f"n=2 c=6 k=6 filter=2 {words}", *size, "--plans", f"plan={plan}", "--for", "1ms"]
+    environment = {**os.environ, "MOCK_FAULT": next(iter(faults)), "MOCK_TRACE": "1"}
+    trial = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert trial.returncode == 0, trial.stderr
+    run = repro()
+    [graph] = graphs_in(run("", 0, "PASS"))
+    assert graph in graphs_in(trial.stdout + trial.stderr)
+    for fault, phrase in faults.items():
+        run(fault, 1, phrase)
 
 
 def test_a_huge_case_is_sampled_and_links_to_the_real_libraries(mock_library, tmp_path):

@@ -12,6 +12,8 @@ import pytest
 
 PYTHON = os.environ.get("CONVFUZZ_PYTORCH", sys.executable)
 
+RELU = "c=4 k=4 in=5x4 filter=3 bias=1 activation=relu"
+
 # Runs repro.py on the CPU, with a statement that damages each result but the f64 reference.
 DAMAGED_RUN = """
 import itertools, runpy, sys, torch
@@ -54,6 +56,7 @@ def test_the_reference_agrees_with_pytorch(convfuzz):
         ("op=dgrad dtype=f64 c=3 k=2 in=9x8x7 filter=3 stride=2 layout=nhwc", "overrun", "0"),
         ("op=wgrad n=3 c=4 k=4 in=20 filter=3 dilation=2 data=real", "imprecise", "1e-5"),
         ("op=fwd dtype=bf16 c=200 k=4 in=6x6 filter=3 layout=nhwc", "unstable", "0"),
+        (f"{RELU} residual=separate zscale=-0.25", "wrong", "0"),
     ],
 )
 def test_the_reproducer_passes_where_nothing_is_wrong(repro, case, status, bound):
@@ -76,6 +79,15 @@ def test_the_reproducer_sees_each_kind_of_damage(repro, status, damage, code, me
     case = "op=fwd n=2 c=3 k=2 in=4x5 filter=2 data=real"
     seen, output = repro(case, status, "1e-5", "-c", DAMAGED_RUN.format(damage=damage))
     assert seen == code and message in output, output
+
+
+@pytest.mark.parametrize(
+    "words", ["residual=inplace zscale=0", "dtype=i8 layout=nhwc outscale=1"]
+)
+def test_a_relu_hides_no_damage_from_the_reproducer(repro, words):
+    script = DAMAGED_RUN.format(damage="y[0, 0, 0, 0] *= 3")
+    code, output = repro(f"{RELU} {words}", "wrong", "0", "-c", script)
+    assert code == 1 and "FAIL: 1 of 24 outputs are wrong" in output, output
 
 
 # Runs repro.py as if on a GPU, with a recorded log of cuDNN's in place of its own.

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     if (!getenv("WRITE_REPRO_AUTOTUNED"))
         failure->trial.plan.uses.by[FRAMEWORK_PYTORCH] = USE_DEFAULT;
     failure->trial.status = (enum status)status;
-    failure->trial.error_bound = strtod(argv[5], NULL);
+    failure->trial.error_bound = failure->trial.allowed_error = strtod(argv[5], NULL);
     failure->trial.compared = failure->trial.error_bound >= 0;
     bisection.setting.free_mib = argc > 6 ? strtoll(argv[6], NULL, 10) : 0;
     bisection.original = *failure;

@@ -5,6 +5,10 @@ sources += files(
   'errata_tag.c',
   'markdown.c',
   'repro.c',
+  'repro_epilogue.c',
+  'repro_operands.c',
+  'repro_python.c',
+  'repro_values.c',
   'versions.c',
 )
 

@@ -17,7 +17,8 @@ static enum answer answer_of(const struct bisect_state *state, const struct tria
         return ANSWER_UNKNOWN;
     if (trial->status == STATUS_PASS)
         return ANSWER_PASSES;
-    return status_kind(bug) & STATUS_BIT(trial->status) ? ANSWER_FAILS : ANSWER_OTHER;
+    bool alike = status_kind(bug) & STATUS_BIT(trial->status) && bisect_has_class(state, trial);
+    return alike ? ANSWER_FAILS : ANSWER_OTHER;
 }
 
 /* The answer of two sets of plans together. */

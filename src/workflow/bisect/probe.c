@@ -22,6 +22,12 @@ bool bisect_wants(const struct bisect_state *state, const struct trial *trial)
            (!options->defect || options->defect->defect.statuses & status_kind(trial->status));
 }
 
+bool bisect_has_class(const struct bisect_state *state, const struct trial *trial)
+{
+    return trial->status < STATUS_UNWRITTEN || trial->status > STATUS_IMPRECISE ||
+           strcmp(trial->error_class, state->bisection.original.trial.error_class) == 0;
+}
+
 const char *bisect_obstacle(const struct bisect_state *state)
 {
     const struct bisect_options *options = state->options;
@@ -99,6 +105,7 @@ static bool is_the_bug(const struct bisect_state *state, const struct observatio
         return status_failed(trial->status) && !observation->expected && bisect_wants(state, trial);
     /* A plan has many reasons to refuse, and smaller cases bring out others. */
     return trial->status == bug->status && observation_is_of_family(observation, bug->plan.name) &&
+           bisect_has_class(state, trial) &&
            (bug->status != STATUS_UNSUPPORTED || trial->error_code == bug->error_code);
 }
 
