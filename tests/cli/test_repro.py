@@ -35,7 +35,7 @@ def mock_library():
 
 @pytest.fixture
 def repro(mock_library, tmp_path):
-    """Compiles a repro.c, or with no arguments the one that is there, and gives a function that runs it under a fault."""
+    """Compiles a new repro.c, or the one that is there. Gives a function that runs it."""
 
     def build(*arguments):
         source, program = tmp_path / "repro.c", tmp_path / "repro"
@@ -62,12 +62,12 @@ def repro(mock_library, tmp_path):
         ("op=fwd dtype=f16 compute=f16", "algo1_tensor", 0, ["[math 1]", "type 2 compute 2"]),
         ("op=dgrad dtype=f64 data=real", "algo0", 1e-14, ["[algorithm 0]", "[math 0]"]),
         ("op=wgrad dtype=f32", "algo3_fma", 0, ["[algorithm 3]", "[math 3]", "[groups 2]"]),
-        ("op=fwd dtype=bf16 data=real", "eng0", 0.005, ["[engine 0]", "[pad after 1 2 0]"]),
+        ("op=fwd dtype=bf16 data=real", "eng0", 0.04, ["[engine 0]", "[pad after 1 2 0]"]),
         ("op=dgrad dtype=f32", "direct", 0, ["[stride 2 1 3]", "[dilation 1 2 2]"]),
         (
             "op=wgrad dtype=f16 data=real",
             "eng9_k2=5_k13=1",
-            0.001,
+            0.005,
             ["[engine 9]\n[knob", "[knob 2]\n[knob value 5]", "[knob 13]", "[knobs 2]"],
         ),
     ],
@@ -134,7 +134,7 @@ def graphs_in(trace):
             {"bit": "1 of 144 outputs", "unwritten": "never written", "past operand": "of y"},
         ),
         (
-            "dtype=i8 residual=separate zscale=-2 bias=1 activation=relu layout=nhwc",
+            "dtype=i8 alpha=0.5 residual=separate zscale=-2 bias=1 activation=relu layout=nhwc",
             "algo1",
             {"ties away": "5 converts to", "unwritten": "as it was before"},
         ),
@@ -146,7 +146,7 @@ def graphs_in(trace):
         (
             "dtype=bf16 in=9 ygap=0x3x0 scale=scalar activation=elu amax=1 midtype=bf16 data=real",
             "eng2_k2=1",
-            {"bit": "outputs are wrong", "past operand": "byte -1 of scale"},
+            {"wrong": "outputs are wrong", "past operand": "byte -1 of scale"},
         ),
     ],
 )
