@@ -2,6 +2,11 @@
 #include "cli/shared_options.h"
 #include "workflow/doctor.h"
 
+static const struct option_spec doctor_specs[] = {
+    {"fence", .help = "also prove the fence, with one real illegal memory access on a GPU"},
+    {0},
+};
+
 static int run_doctor(const struct arguments *arguments, struct error *error)
 {
     struct run_options options;
@@ -20,6 +25,6 @@ const struct command doctor_command = {
         "purpose, in each way that convfuzz should notice, and shows that each is caught. The hang "
         "is a sleeping host thread, so it is safe on a shared GPU. Exits with 1 if a check missed.",
     .example = "convfuzz doctor\nconvfuzz doctor --target host",
-    .groups = {DEVICE_GROUP},
+    .groups = {{NULL, doctor_specs}, DEVICE_GROUP},
     .run = run_doctor,
 };

@@ -36,6 +36,8 @@ const struct option_spec trial_options[] = {
      .help = "call an execution a hang after this long, instead of scaling with the work"},
     {"stop-on-hang", .help = "record the first hang and run nothing more; for shared GPUs"},
     {"run-hazards", .help = "also run the trials that are known to hang a GPU"},
+    {"fence", .help = "run each passing plan again with its buffers next to unmapped memory, so "
+                      "that a stray read faults"},
     {"no-kernels", .help = "do not record which GPU kernels each trial launches"},
     {"free-mem", .type = OPTION_INTEGER, .value_name = "MIB", .min = 1, .max = 1 << 24,
      .help = "leave only this much device memory free, and start a new worker for each case"},
@@ -46,8 +48,9 @@ const struct option_spec trial_options[] = {
     {"inject", .type = OPTION_STRINGS, .value_name = "'KIND RULE'",
      .help =
          "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
+         "overread, "
          "imprecise, coarse, unstable, flaky, error, unsupported, slow, workspace, crash or hang; "
-         "imprecise and coarse need data=real"},
+         "imprecise and coarse need data=real, and overread needs --fence"},
     {0},
 };
 
@@ -154,6 +157,7 @@ bool run_options_read(const struct arguments *arguments, struct run_options *opt
         .pool.timeout = option_number(arguments, "timeout"),
         .pool.stop_on_hang = option_given(arguments, "stop-on-hang"),
         .pool.run_hazards = option_given(arguments, "run-hazards"),
+        .pool.fenced = option_given(arguments, "fence"),
         .pool.no_kernels = option_given(arguments, "no-kernels"),
         .pool.free_mib = option_integer(arguments, "free-mem"),
         .pool.max_time_us = option_number(arguments, "max-time") * 1e6,

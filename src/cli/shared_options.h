@@ -19,8 +19,8 @@ extern const struct option_spec device_options[];
         "Where to run", device_options \
     }
 
-/* --plans --skip --timeout --stop-on-hang --run-hazards --free-mem --max-time --max-workspace
- * --inject */
+/* --plans --skip --timeout --stop-on-hang --run-hazards --fence --no-kernels --free-mem --max-time
+ * --max-workspace --inject */
 extern const struct option_spec trial_options[];
 #define TRIAL_GROUP \
     { \

@@ -37,7 +37,7 @@ static const char *const unsaved[] = {"db", "resume", "format", NULL};
 /* Shards must agree in these, as well as in their cases. */
 static const char *const defining[] = {
     "for",         "cases",  "seed",  "cover",    "tiers",         "without",  "plans", "skip",
-    "each-device", "inject", "timed", "max-time", "max-workspace", "free-mem", NULL};
+    "each-device", "inject", "timed", "max-time", "max-workspace", "free-mem", "fence", NULL};
 
 /* They choose cases, which --like does instead. */
 static const char *const choosing[] = {"cases", "seed", "cover", "tiers", "without", "timed", NULL};

@@ -38,9 +38,11 @@ enum setting {
     SETTING_REAL,
     SETTING_SKIP_SLOW,
     SETTING_FUSE,
+    SETTING_FENCED,
 };
-static const char *const setting_names[] = {"share", "generate", "from", "build",     "knobs",
-                                            "timed", "fit",      "real", "skip_slow", "fuse"};
+static const char *const setting_names[] = {"share",     "generate", "from",  "build",
+                                            "knobs",     "timed",    "fit",   "real",
+                                            "skip_slow", "fuse",     "fenced"};
 static const struct vocabulary settings = VOCABULARY("tier setting", setting_names);
 
 static const char *const generator_names[GENERATOR_COUNT] = {
@@ -312,6 +314,8 @@ static bool read_setting(struct reader *reader, const char *name, const char *te
         return read_answer(text, &tier->skip_slow, error);
     case SETTING_FUSE:
         return read_answer(text, &tier->fuse, error);
+    case SETTING_FENCED:
+        return read_answer(text, &tier->fenced, error);
     case SETTING_FIT:
         return read_answer(text, &tier->fit, error);
     case SETTING_FROM:
@@ -436,6 +440,8 @@ static void format_tier(const struct tier *tier, bool labelled, struct text *tex
         text_append(text, " real=yes");
     if (tier->fuse)
         text_append(text, " fuse=yes");
+    if (tier->fenced)
+        text_append(text, " fenced=yes");
     if (tier->skip_slow)
         text_append(text, " skip_slow=yes");
     if (tier->builds[BUILD_PRECOMPILED] != tier->builds[BUILD_RUNTIME])

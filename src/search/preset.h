@@ -44,6 +44,7 @@ struct tier {
     bool builds[BUILD_COUNT]; /* which jobs each case has */
     int knobs;                /* as in struct selection */
     bool timed;               /* its default plans are to be timed */
+    bool fenced;              /* as in struct job */
     bool real; /* the plans that frameworks pick also run each of its exact cases on real data */
     bool fuse; /* each forward case is given a drawn epilogue, and a generated one may be 8-bit */
     bool fit;  /* its lines' cases are left out where too large for the target */

@@ -34,6 +34,7 @@ struct search {
     struct search_options options; /* with the budget that applies, and without the strings */
     bool by_the_clock;             /* there is a budget and no count */
     bool endless;                  /* by the clock, and some tier never ends */
+    bool fenced_ended;             /* see search_end_fenced */
     int64_t memory_bytes;
     ARRAY(struct source) sources;
     struct cursor cursors[BUILD_COUNT];
@@ -84,6 +85,7 @@ static struct tier_progress *choose_tier(const struct search *search, const stru
     for (size_t t = 0; t < search->sources.count; t++) {
         struct tier_progress *progress = &cursor->tiers[t];
         if (stream_ended(&progress->stream) ||
+            (search->fenced_ended && tier_of(progress)->fenced) ||
             (search->by_the_clock && !tier_of(progress)->builds[cursor->build]))
             continue;
         if (!progress->stream.source->shuffled)
@@ -184,6 +186,7 @@ enum search_answer search_next(struct search *search, enum build build, struct s
             .selection = stream_selection(&progress->stream, build),
             .skip_slow = skips_slow(search, tier, build),
             .timed = tier->timed,
+            .fenced = tier->fenced,
             .both_builds = tier->builds[BUILD_PRECOMPILED] && tier->builds[BUILD_RUNTIME],
             .real = conv.data == DATA_EXACT && tier_adds_real_data(tier),
             .tier = tier->name,
@@ -240,12 +243,17 @@ void search_finish(struct search *search, int64_t ticket, const struct conv_case
     progress->large_jobs -= cost_is_large(conv);
 }
 
+void search_end_fenced(struct search *search)
+{
+    search->fenced_ended = search->by_the_clock;
+}
+
 void search_note_finding(struct search *search, const struct conv_case *conv,
                          const struct trial *trial)
 {
     /* What lies around a hang or a crash would take the device down again, for seconds each time,
      * and get the family quarantined for the rest of the run. */
-    if (!search->by_the_clock || trial->status == STATUS_HANG || trial->status == STATUS_CRASH)
+    if (!search->by_the_clock || trial->status == STATUS_HANG || trial_crashed(trial))
         return;
     struct cursor *cursor = &search->cursors[trial->plan.build];
     for (size_t t = 0; t < search->sources.count; t++) {

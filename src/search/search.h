@@ -44,6 +44,7 @@ struct search_job {
     struct conv_case conv;
     struct selection selection;
     bool timed;       /* the case's default plan is to be timed */
+    bool fenced;      /* as in struct job */
     bool both_builds; /* its tier gives the case a job of each build */
     bool real;        /* the plans that frameworks pick are to run on real data too */
     bool skip_slow;   /* it is to be measured, and may leave out very slow plans */
@@ -86,6 +87,9 @@ void search_finish(struct search *search, int64_t ticket, const struct conv_case
 /* Call with the first failure of each new finding, so that its neighbours are tried. */
 void search_note_finding(struct search *search, const struct conv_case *conv,
                          const struct trial *trial);
+
+/* Under a budget, ends the fenced tiers, which leave their shares to the others. */
+void search_end_fenced(struct search *search);
 
 /* The time limit that applies: the option's, or with no limit given the preset's. 0: none. */
 double search_budget(const struct search *search);

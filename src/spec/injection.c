@@ -6,13 +6,21 @@
 #include <strings.h>
 
 static const char *const names[INJECT_COUNT] = {
-    [INJECT_WRONG] = "wrong",     [INJECT_FLAKY] = "flaky",
-    [INJECT_NAN] = "nan",         [INJECT_UNWRITTEN] = "unwritten",
-    [INJECT_OVERRUN] = "overrun", [INJECT_IMPRECISE] = "imprecise",
-    [INJECT_COARSE] = "coarse",   [INJECT_UNSTABLE] = "unstable",
-    [INJECT_ERROR] = "error",     [INJECT_UNSUPPORTED] = "unsupported",
-    [INJECT_SLOW] = "slow",       [INJECT_WORKSPACE] = "workspace",
-    [INJECT_CRASH] = "crash",     [INJECT_HANG] = "hang",
+    [INJECT_WRONG] = "wrong",
+    [INJECT_FLAKY] = "flaky",
+    [INJECT_NAN] = "nan",
+    [INJECT_UNWRITTEN] = "unwritten",
+    [INJECT_OVERRUN] = "overrun",
+    [INJECT_OVERREAD] = "overread",
+    [INJECT_IMPRECISE] = "imprecise",
+    [INJECT_COARSE] = "coarse",
+    [INJECT_UNSTABLE] = "unstable",
+    [INJECT_ERROR] = "error",
+    [INJECT_UNSUPPORTED] = "unsupported",
+    [INJECT_SLOW] = "slow",
+    [INJECT_WORKSPACE] = "workspace",
+    [INJECT_CRASH] = "crash",
+    [INJECT_HANG] = "hang",
 };
 
 static bool refuse_kind(const char *word, size_t length, struct error *error)

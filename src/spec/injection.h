@@ -10,6 +10,7 @@ enum injection_kind {
     INJECT_NAN,
     INJECT_UNWRITTEN,
     INJECT_OVERRUN,
+    INJECT_OVERREAD, /* changes nothing, and faults only at the fence */
     INJECT_IMPRECISE,
     INJECT_COARSE, /* as imprecise as TF32, and says so: the error grows but the trial passes */
     INJECT_UNSTABLE,

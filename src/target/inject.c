@@ -196,6 +196,17 @@ static void damage_element(struct injector *injector, const struct candidate *ca
     }
 }
 
+/* Reads the nearest byte past the image that is sure to be beyond a fence. Without one it lies in
+ * the guard. */
+static void read_past_image(const struct injector *injector, const struct problem *problem)
+{
+    const struct buffer *image = &problem->buffers[op_image_operand(problem->geometry.op)];
+    int64_t past = 2 * operand_align(injector->conv->align, image->dtype) - 1;
+    signal(SIGSEGV, SIG_DFL); /* as for a crash */
+    injector->inner.device->enqueue_touch(
+        injector->inner.queue, image->data + image->span * dtype_bytes(image->dtype) + past);
+}
+
 static bool execute(void *self, const struct candidate *candidate, const struct problem *problem,
                     void *workspace, struct outcome *outcome)
 {
@@ -227,6 +238,8 @@ static bool execute(void *self, const struct candidate *candidate, const struct 
         damage_precision(injector, candidate, problem);
         damage_element(injector, candidate, problem, victim);
     }
+    if (executed && applies(injector, candidate, INJECT_OVERREAD))
+        read_past_image(injector, problem);
     if (before.values)
         patch_write(injector, &before);
     return executed;

@@ -17,12 +17,33 @@
 /* Tallies that can be outstanding between two waits. */
 enum { TALLY_SLOTS = 64 };
 
+/* The unmapped addresses on each side of fenced memory. A multiple of any device's page. */
+#define FENCE_BYTES ((size_t)64 << 20)
+
+/* A library's answer. STATUS_PASS, which is 0, means that the call succeeded; otherwise the
+ * status is `unsupported`, `oom` or `error`, and the rest is as in a trial. */
+struct outcome {
+    enum status status;
+    int code;
+    char error_class[ERROR_CLASS_MAX];
+    char detail[DETAIL_MAX];
+    char reason[REASON_MAX];
+};
+
 /* An ordered queue of work on the device. The device's failures surface in `wait`. */
 struct device_table {
     /* Aligned to 256 bytes. NULL when memory is short. */
     void *(*allocate)(void *queue, int64_t bytes);
     void (*release)(void *queue, void *memory);
     int64_t (*free_bytes)(void *queue);
+
+    /* Memory that begins and ends at unmapped addresses; `bytes` is rounded up to whole pages.
+     * With NULL the outcome is `oom`, or `skipped` if the device cannot do it. */
+    void *(*map_fenced)(void *queue, int64_t *bytes, struct outcome *outcome);
+    void (*unmap_fenced)(void *queue, void *memory, int64_t bytes);
+
+    /* Reads one byte as a kernel would, and so faults if it is not mapped. */
+    void (*enqueue_touch)(void *queue, const void *address);
 
     /* Both happen after everything that is enqueued, and before they return. */
     void (*read)(void *queue, void *host, const void *device, size_t bytes);
@@ -41,16 +62,6 @@ struct device_table {
     /* Waits for the queue, then hands over and empties the first `count` tallies.
      * False means that the device's context is lost. */
     bool (*wait)(void *queue, struct tally *tallies, int count, struct message_fault *fault);
-};
-
-/* A library's answer. STATUS_PASS, which is 0, means that the call succeeded; otherwise the
- * status is `unsupported`, `oom` or `error`, and the rest is as in a trial. */
-struct outcome {
-    enum status status;
-    int code;
-    char error_class[ERROR_CLASS_MAX];
-    char detail[DETAIL_MAX];
-    char reason[REASON_MAX];
 };
 
 /* A plan on its way to being executed. The library owns `state` until close_case. */

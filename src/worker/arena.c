@@ -6,6 +6,9 @@ static const int64_t MIB = (int64_t)1 << 20;
 static const int64_t HEADROOM = 512 * MIB;
 static const int64_t STARVED = 128 * MIB;
 
+/* A fenced block up to this size is kept for the lane's next job. */
+static const int64_t FENCED_KEPT = 32 * MIB;
+
 static int64_t free_bytes(const struct lane *lane)
 {
     return lane->target.device->free_bytes(lane->target.queue);
@@ -19,20 +22,29 @@ static void block_release(struct lane *lane, struct block *block)
     *block = (struct block){0};
 }
 
-static bool block_allocate(struct lane *lane, struct block *block, int64_t bytes)
+static bool has_room(const struct lane *lane, int64_t bytes)
+{
+    int64_t available = free_bytes(lane);
+    return bytes <= available - MIN(HEADROOM, available / 2);
+}
+
+/* False, with the block left empty, if `memory` is NULL. */
+static bool block_hold(struct lane *lane, struct block *block, char *memory, int64_t bytes)
 {
     struct worker_state *worker = lane->worker;
-    int64_t available = free_bytes(lane);
-    if (bytes > available - MIN(HEADROOM, available / 2))
+    if (!memory)
         return false;
-    block->memory = lane->target.device->allocate(lane->target.queue, bytes);
-    if (!block->memory)
-        return false;
-    block->bytes = bytes;
+    *block = (struct block){memory, bytes};
     int64_t held = atomic_fetch_add(&worker->held_bytes, bytes) + bytes, peak = worker->peak_bytes;
     while (held > peak && !atomic_compare_exchange_weak(&worker->peak_bytes, &peak, held))
         continue;
     return true;
+}
+
+static bool block_allocate(struct lane *lane, struct block *block, int64_t bytes)
+{
+    return has_room(lane, bytes) &&
+           block_hold(lane, block, lane->target.device->allocate(lane->target.queue, bytes), bytes);
 }
 
 void arena_relax(struct lane *lane)
@@ -77,6 +89,30 @@ char *arena_workspace(struct lane *lane, int64_t bytes)
     return reserve(lane, &lane->arena.workspace, &lane->worker->large.workspace, bytes);
 }
 
+static void fenced_release(struct lane *lane, struct block *block)
+{
+    if (block->memory)
+        lane->target.device->unmap_fenced(lane->target.queue, block->memory, block->bytes);
+    lane->worker->held_bytes -= block->bytes;
+    *block = (struct block){0};
+}
+
+bool arena_fenced(struct lane *lane, int region, int64_t bytes, struct outcome *outcome)
+{
+    struct block *block = &lane->fenced[region];
+    if (block->bytes >= bytes)
+        return true;
+    arena_relax(lane);
+    bytes = MAX(bytes, MIN(4 * block->bytes, FENCED_KEPT));
+    fenced_release(lane, block);
+    if (!has_room(lane, bytes)) {
+        *outcome = (struct outcome){.status = STATUS_OOM, .detail = REASON_FENCE_MEMORY};
+        return false;
+    }
+    char *memory = lane->target.device->map_fenced(lane->target.queue, &bytes, outcome);
+    return block_hold(lane, block, memory, bytes);
+}
+
 void arena_squeeze(struct lane *lane)
 {
     struct worker_state *worker = lane->worker;
@@ -108,6 +144,10 @@ bool arena_is_starved(struct lane *lane)
 
 void arena_finish(struct lane *lane)
 {
+    for (int region = 0; region < REGION_COUNT; region++) {
+        if (lane->fenced[region].bytes > FENCED_KEPT)
+            fenced_release(lane, &lane->fenced[region]);
+    }
     if (!lane->alone)
         return;
     struct worker_state *worker = lane->worker;

@@ -11,6 +11,9 @@
 char *arena_tensors(struct lane *lane, int64_t bytes);
 char *arena_workspace(struct lane *lane, int64_t bytes);
 
+/* Makes the lane's fenced block for a region at least that large, as `map_fenced` does. */
+bool arena_fenced(struct lane *lane, int region, int64_t bytes, struct outcome *outcome);
+
 /* Under --free-mem, takes all device memory but that much. The lane must be alone. */
 void arena_squeeze(struct lane *lane);
 void arena_relax(struct lane *lane); /* frees what arena_squeeze took */

@@ -64,6 +64,7 @@ struct lane {
     enum build build;
     struct target_lane target;
     struct arena arena;
+    struct block fenced[REGION_COUNT]; /* for each operand, and the workspace */
     struct lane *spare; /* for benign cases, in the middle of a job; opened on first need */
     bool has_erred;     /* the library may still hold an error from an earlier call */
 

@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'compile_queue.c',
+  'fence.c',
   'filter.c',
   'gate.c',
   'handoff.c',

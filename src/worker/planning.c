@@ -29,7 +29,10 @@ bool planning_is_settled(const struct planning *planning, const struct plan *pla
 
 static struct subject subject_of(const struct planning *planning, const struct plan *plan)
 {
-    return lane_subject(planning->task->lane, &planning->task->job->conv, plan);
+    const struct job *job = planning->task->job;
+    struct subject subject = lane_subject(planning->task->lane, &job->conv, plan);
+    subject.fenced = &job->fenced;
+    return subject;
 }
 
 bool planning_wants(const struct planning *planning, const struct plan *plan)

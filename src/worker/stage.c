@@ -87,8 +87,9 @@ bool stage_execute(struct stage *stage, const struct candidate *candidate, struc
 {
     struct lane_slot *slot = stage->lane->slot;
     slot->calling = slot->window_count;
+    char *workspace = stage->fenced_workspace ? stage->fenced_workspace : stage->workspace;
     bool executed = kernel_trace_execute(stage->lane, candidate, stage->conv, &stage->problem,
-                                         stage->workspace, outcome);
+                                         workspace, outcome);
     slot->calling = 0;
     return executed;
 }

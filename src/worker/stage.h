@@ -14,6 +14,7 @@ struct stage {
     struct sums reference;
     char *workspace;
     int64_t workspace_bytes; /* how much of it is poisoned */
+    char *fenced_workspace;  /* if set, plans are given this one instead */
     double seconds;          /* spent on inputs and the reference */
 };
 

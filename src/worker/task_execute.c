@@ -9,6 +9,7 @@
 #include "oracle/verdict.h"
 #include "search/cost.h"
 #include "worker/arena.h"
+#include "worker/fence.h"
 #include "worker/ranking.h"
 #include "worker/recognise.h"
 #include "worker/timing.h"
@@ -132,6 +133,8 @@ static void finish(struct execution *execution)
     for (size_t i = execution->next; did_not_run && i < execution->attempts.count; i++)
         ranking_pass_over(&attempt->candidate, trial->status,
                           &execution->attempts.items[i].candidate);
+    if (trial->status == STATUS_PASS && task->job->fenced)
+        fence_check(&execution->stage, &attempt->candidate, trial);
     trial->plan = attempt->candidate.plan;
     trial->alone_seconds = attempt->alone_seconds;
     trial->workspace_bytes = attempt->candidate.workspace_bytes;
@@ -209,7 +212,8 @@ static int enqueue_window(struct execution *execution)
     struct stage *stage = &execution->stage;
     struct lane *lane = stage->lane;
     int limit = (int)MAX(MIN(WINDOW_WORK / case_work(stage->conv), WINDOW_MAX), 1), count = 0;
-    bool single = lane->alone || lane->worker->setup.single_plans;
+    /* No other plan may touch the reference between a pass and its fenced executions. */
+    bool single = lane->alone || lane->worker->setup.single_plans || execution->task->job->fenced;
     size_t end = single ? execution->next + 1 : execution->attempts.count;
     lane_show(lane, PHASE_EXECUTE);
     for (size_t i = execution->next; i < end; i++) {

@@ -11,9 +11,9 @@
 
 enum { MAX_WORKSPACE = 32 << 20, MAX_TIME_US = 10 * 1000, TIMEOUT_SECONDS = 1 };
 
-/* Limits hold for a whole pool, and a busy machine could trip them by itself, so the proofs
- * that need one get a pool of their own. */
-enum limit { LIMIT_NONE, LIMIT_SIZE_AND_TIME, LIMIT_DEADLINE, LIMIT_COUNT };
+/* Limits and the fence hold for a whole pool, and a busy machine could trip a limit by itself, so
+ * the proofs that need one get a pool of their own. */
+enum limit { LIMIT_NONE, LIMIT_FENCE, LIMIT_SIZE_AND_TIME, LIMIT_DEADLINE, LIMIT_COUNT };
 
 static const struct proof {
     const char *what;
@@ -39,6 +39,8 @@ static const struct proof {
     {"a library error", SMALL, "error", STATUS_ERROR, LIMIT_NONE},
     {"every plan refusing", SMALL, "unsupported", STATUS_NOPLAN, LIMIT_NONE},
     {"a crash", SMALL, "crash", STATUS_CRASH, LIMIT_NONE},
+    {"an untouched pass at the fence", SMALL, NULL, STATUS_PASS, LIMIT_FENCE},
+    {"one stray read, at the fence", SMALL, "overread", STATUS_OVERRUN, LIMIT_FENCE},
     {"a huge workspace", SMALL, "workspace", STATUS_EXCESSIVE, LIMIT_SIZE_AND_TIME},
     {"a slow plan", SMALL, "slow", STATUS_EXCESSIVE, LIMIT_SIZE_AND_TIME},
     {"a hang (of a host thread)", SMALL, "hang", STATUS_HANG, LIMIT_DEADLINE},
@@ -101,6 +103,7 @@ static bool open_context(struct run_context *run_context, struct run_options opt
     }
     options.pool.quarantine = false;
     options.pool.stop_on_hang = true;
+    options.pool.fenced = limit == LIMIT_FENCE;
     options.pool.lanes[BUILD_PRECOMPILED] = options.pool.lanes[BUILD_RUNTIME] = 1;
     options.pool.max_workspace = limit == LIMIT_SIZE_AND_TIME ? MAX_WORKSPACE : -1;
     options.pool.max_time_us = limit == LIMIT_SIZE_AND_TIME ? MAX_TIME_US : 0;
@@ -165,6 +168,12 @@ bool doctor_run(const struct run_options *options, int *missed, struct error *er
     quiet.pool.note = ignore_note;
     *missed = 0;
     for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+        /* Every other fault is a host thread's, but this one is the GPU's own. */
+        if (limit == LIMIT_FENCE && options->pool.target != TARGET_HOST && !options->pool.fenced) {
+            printf("  %-7s%-36s%s\n", "-", "one stray read, at the fence",
+                   "needs --fence, since it faults the GPU");
+            continue;
+        }
         struct run_context run_context;
         struct error closing;
         bool done = open_context(&run_context, quiet, (enum limit)limit, error);

@@ -14,6 +14,7 @@ cli_tests = [
   'test_doctor.py',
   'test_expect.py',
   'test_faults.py',
+  'test_fence.py',
   'test_formats.py',
   'test_frameworks.py',
   'test_guided.py',

@@ -1,5 +1,7 @@
 """Whole runs through the cuDNN adapter, on the mock of tests/mock."""
 
+import re
+
 import pytest
 
 CASE = "op=fwd c=2 k=2 in=5x5 filter=2"
@@ -34,6 +36,35 @@ def test_unequal_padding_is_for_the_backend_alone(mock):
 def test_damage_is_blamed_on_its_plan(mock, family, fault, status):
     mock.sweep(CASE, "dtype=f64", fault=f"{fault}@{family}", status=1)
     assert mock.sql(FAILED) == [(family, status)]
+
+
+@pytest.mark.parametrize("side", ["past", "before"])
+@pytest.mark.parametrize("buffer", ["x", "w", "output", "operand", "workspace"])
+def test_each_side_of_each_buffer_is_fenced(mock, side, buffer):
+    options = [CASE, "bias=1 align=16", "--fence", "--no-triage", "--plans", "eng0,eng1"]
+    mock.sweep(*options, fault=f"read {side} {buffer}@eng1", status=1)
+    assert mock.sql(FAILED) == [("eng1", "overrun")]
+    [(detail,)] = mock.sql("SELECT DISTINCT detail FROM results WHERE failed")
+    assert f"at the fence {side} the" in detail
+
+
+def test_a_fenced_result_is_checked_too(mock):
+    options = [CASE, "dtype=f64", "--plans", "eng0", "--lanes", 1, "--no-triage", "--fence"]
+    mock.sweep(*options, fault="unstable", status=1)  # the third execution is wrong
+    [(status, detail)] = mock.sql("SELECT status, detail FROM results WHERE failed")
+    assert status == "wrong" and detail.endswith("only with its buffers fenced")
+
+
+def test_doctor_faults_a_gpu_only_when_asked(mock):
+    assert "needs --fence" in mock("doctor", status=None).stdout
+    proved = mock("doctor", "--fence", status=None).stdout
+    assert re.search(r"ok +one stray read, at the fence +overrun", proved)
+
+
+def test_a_gpu_that_cannot_fence_claims_no_pass(mock):
+    mock.sweep(CASE, "--fence", "--plans", "eng0", fault="no virtual memory", status=3)
+    [(status, detail)] = mock.sql("SELECT DISTINCT status, detail FROM results")
+    assert status == "skipped" and "cannot fence" in detail
 
 
 @pytest.mark.parametrize("family", ["eng0", "algo0"])

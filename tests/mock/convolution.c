@@ -40,6 +40,35 @@ static void scatter(const struct mock_problem *problem, int64_t flat, double *su
     }
 }
 
+/* Reads the nearest bytes that no placement at the tensor's alignment can keep clear of a fence. */
+static void read_outside(const struct mock_tensor *tensor, const char *past, const char *before,
+                         const char *plan)
+{
+    int64_t index[5], last = mock_locate(tensor, mock_elements(tensor, 0) - 1, index);
+    int64_t align = (int64_t)((uintptr_t)tensor->data & -(uintptr_t)tensor->data);
+    if (mock_fault(past, plan))
+        mock_read_byte(tensor->data + (last + 1) * mock_element_bytes(tensor->type) + 2 * align -
+                       1);
+    if (mock_fault(before, plan))
+        mock_read_byte(tensor->data - align - 1);
+}
+
+static void read_astray(const struct mock_problem *problem)
+{
+    const char *plan = problem->plan;
+    read_outside(&problem->tensors[X], "read past x", "read before x", plan);
+    read_outside(&problem->tensors[W], "read past w", "read before w", plan);
+    read_outside(mock_result(problem), "read past output", "read before output", plan);
+    for (int i = 0; i < problem->node_count; i++) {
+        if (problem->nodes[i].b.data)
+            read_outside(&problem->nodes[i].b, "read past operand", "read before operand", plan);
+    }
+    if (mock_fault("read past workspace", plan))
+        mock_read_byte(problem->workspace + mock_workspace_bytes(plan) + 255);
+    if (mock_fault("read before workspace", plan))
+        mock_read_byte(problem->workspace - 1);
+}
+
 static void damage_epilogue(const struct mock_problem *problem)
 {
     for (int i = 0; i < problem->node_count; i++) {
@@ -123,5 +152,6 @@ cudnnStatus_t mock_convolve(const struct mock_problem *problem)
     memset(problem->workspace, 0, mock_workspace_bytes(problem->plan));
     damage_epilogue(problem);
     damage(problem);
+    read_astray(problem);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -19,3 +19,9 @@ cudaError_t launch_reference(cudaStream_t stream, const struct problem *problem,
     host_device.enqueue_reference(tally, problem, 0);
     return cudaGetLastError();
 }
+
+cudaError_t launch_read_byte(cudaStream_t stream, const void *address)
+{
+    mock_read_byte(address);
+    return cudaSuccess;
+}

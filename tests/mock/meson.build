@@ -5,8 +5,8 @@ endif
 # One library stands for both cuDNN and the CUDA runtime. It is also linked into repro.c, which
 # no sanitizer builds.
 mock_arguments = [cuda_arguments, '-Wno-unused-parameter']
-mock_cudnn = shared_library('cudnn', 'backend.c', 'convolution.c', 'cudnn.c', 'epilogue.c',
-                            'legacy.c', 'runtime.c', 'tensor.c',
+mock_cudnn = shared_library('cudnn', 'backend.c', 'convolution.c', 'cudnn.c', 'driver.c',
+                            'epilogue.c', 'legacy.c', 'runtime.c', 'tensor.c',
                             soversion: '9', c_args: mock_arguments,
                             dependencies: cc.find_library('m'),
                             override_options: ['b_sanitize=none'])

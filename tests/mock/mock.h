@@ -111,3 +111,6 @@ void mock_trace_graph(const struct mock_problem *problem);
 
 /* From now on the runtime reports an illegal address. */
 void mock_lose_context(void);
+
+/* Loses the context if the address is not mapped. */
+void mock_read_byte(const void *address);

@@ -85,6 +85,9 @@ static void describe_confirmation(const struct conclusion *conclusion, struct te
         text_printf(text,
                     "It hung on device %d, and was not run again to see whether the others hang.\n",
                     worst->device);
+    else if (trial_is_fence_fault(&worst->trial))
+        text_append(text, "It faulted with nothing else running, but only under --fence: a program "
+                          "is hit when a buffer lies at the edge of its allocation.\n");
     else if (status == STATUS_HANG || status == STATUS_CRASH)
         text_printf(text, "It %s with nothing else running.\n",
                     status == STATUS_HANG ? "hung" : "crashed");

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "target/cudnn/fenced_memory.h"
 #include "target/cudnn/kernels.h"
 
 #include <sched.h>
@@ -67,6 +68,12 @@ static int64_t free_bytes(void *queue)
     size_t available = 0, total;
     note(queue, cudaMemGetInfo(&available, &total));
     return (int64_t)available;
+}
+
+static void enqueue_touch(void *self, const void *address)
+{
+    struct cuda_queue *queue = self;
+    note(queue, launch_read_byte(queue->stream, address));
 }
 
 static void copy(void *self, void *to, const void *from, size_t bytes)
@@ -143,6 +150,9 @@ const struct device_table cuda_device = {
     .allocate = allocate,
     .release = release,
     .free_bytes = free_bytes,
+    .map_fenced = cuda_map_fenced,
+    .unmap_fenced = cuda_unmap_fenced,
+    .enqueue_touch = enqueue_touch,
     .read = copy,
     .write = copy,
     .enqueue_scan = enqueue_scan,

@@ -19,6 +19,8 @@ cudaError_t launch_scan(cudaStream_t stream, const struct problem *problem, cons
 cudaError_t launch_reference(cudaStream_t stream, const struct problem *problem, double *partial,
                              struct tally *tally);
 
+cudaError_t launch_read_byte(cudaStream_t stream, const void *address);
+
 #ifdef __cplusplus
 }
 #endif

@@ -52,7 +52,7 @@ if get_option('werror')
 endif
 nvcc_command = [nvcc, nvcc_arguments, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
 
-foreach kernel : ['reference.cu', 'scan.cu']
+foreach kernel : ['read_byte.cu', 'reference.cu', 'scan.cu']
   sources += custom_target(kernel, input: kernel, output: '@BASENAME@.o',
                            depfile: '@BASENAME@.d', command: nvcc_command)
 endforeach
@@ -63,6 +63,7 @@ sources += files(
   'description.c',
   'descriptor.c',
   'device.c',
+  'fenced_memory.c',
   'graph.c',
   'inspect.c',
   'legacy.c',

@@ -4,6 +4,7 @@
 #include "oracle/walk.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct host_queue {
@@ -35,6 +36,33 @@ static void release(void *queue, void *memory)
 {
     (void)queue;
     free(memory);
+}
+
+static void unmap_fenced(void *queue, void *memory, int64_t bytes)
+{
+    (void)queue;
+    munmap((char *)memory - FENCE_BYTES, (size_t)bytes + 2 * FENCE_BYTES);
+}
+
+static void *map_fenced(void *queue, int64_t *bytes, struct outcome *outcome)
+{
+    int64_t page = sysconf(_SC_PAGESIZE);
+    *bytes = (*bytes + page - 1) / page * page;
+    char *reserved =
+        mmap(NULL, (size_t)*bytes + 2 * FENCE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (reserved != MAP_FAILED) {
+        if (mprotect(reserved + FENCE_BYTES, (size_t)*bytes, PROT_READ | PROT_WRITE) == 0)
+            return reserved + FENCE_BYTES;
+        unmap_fenced(queue, reserved + FENCE_BYTES, *bytes);
+    }
+    *outcome = (struct outcome){.status = STATUS_OOM, .detail = REASON_FENCE_MEMORY};
+    return NULL;
+}
+
+static void enqueue_touch(void *queue, const void *address)
+{
+    (void)queue;
+    (void)*(const volatile char *)address;
 }
 
 static void copy(void *queue, void *to, const void *from, size_t bytes)
@@ -94,6 +122,9 @@ const struct device_table host_device = {
     .allocate = allocate,
     .release = release,
     .free_bytes = free_bytes,
+    .map_fenced = map_fenced,
+    .unmap_fenced = unmap_fenced,
+    .enqueue_touch = enqueue_touch,
     .read = copy,
     .write = copy,
     .enqueue_scan = enqueue_scan,

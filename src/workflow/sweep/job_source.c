@@ -126,6 +126,7 @@ static bool choose_for_devices(struct job_source *source, struct chosen_job chos
                                const struct piece *piece, struct error *error)
 {
     chosen.pin = PIN_NONE;
+    chosen.job.fenced |= source->setup.fenced;
     if (!source->setup.each_device)
         return choose(source, &chosen, piece, error);
     for (size_t i = 0; i < pool_device_count(source->pool); i++) {
@@ -199,6 +200,13 @@ static bool choose_real(struct job_source *source, struct chosen_job chosen,
 static bool take_searched(struct job_source *source, enum build build, bool *ended,
                           struct error *error)
 {
+    if (pool_refuses_fenced(source->pool)) {
+        /* Under --fence, all that is left of the budget would be spent on skipping. */
+        *ended = source->setup.fenced && search_budget(source->setup.search) > 0;
+        if (*ended)
+            return true;
+        search_end_fenced(source->setup.search);
+    }
     struct search_job found;
     enum search_answer answer = search_next(source->setup.search, build, &found);
     *ended = answer == SEARCH_END;
@@ -209,6 +217,7 @@ static bool take_searched(struct job_source *source, enum build build, bool *end
     struct piece piece = {++source->pieces, found.ticket, .searched = true, .counted = true};
     struct chosen_job chosen = {.job = {.conv = found.conv, .selection = found.selection}};
     string_copy(chosen.tier, sizeof chosen.tier, found.tier);
+    chosen.job.fenced = found.fenced;
     chosen.job.measured = found.skip_slow;
     if (found.skip_slow)
         slow_plans_list(source->setup.slow_plans, &found.conv, &chosen.job.slow);

@@ -31,7 +31,8 @@ struct job_source_setup {
     const struct rule_list *plans; /* narrows every job, unless it is empty */
     bool precompiled_only;
     bool each_device;
-    bool timed; /* time every case's default plan, whether or not its tier asks */
+    bool timed;  /* time every case's default plan, whether or not its tier asks */
+    bool fenced; /* fence every job, whether or not its tier asks */
 };
 
 struct job_source;

@@ -341,7 +341,8 @@ bool sweep_run(const struct sweep_options *options, bool *found, struct error *e
         .run_context = &sweep->run_context,
         .source = {.plans = &sweep->run_context.plans,
                    .each_device = options->each_device,
-                   .timed = options->timed},
+                   .timed = options->timed,
+                   .fenced = options->run.pool.fenced},
         .triage = {.off = !options->triage, .max_crashes = TRIAGE_CRASHES_DEFAULT},
         .resumed = options->resumed,
     };
