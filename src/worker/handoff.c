@@ -102,10 +102,10 @@ bool handoff_build(const struct task *task, struct candidate *candidate, struct 
     }
     if (!build_here(lane, candidate, outcome))
         return false;
-    worker->helper_misses += !worker->helpers_work;
-    tell_of_fallback(worker,
-                     answer.result == HELPER_REFUSED ? "a helper refused a sound plan"
-                                                     : "a helper's plan did not load",
-                     &answer.outcome);
+    /* A refusal is routine: some engines ask the GPU itself how its processors are grouped. */
+    if (answer.result != HELPER_REFUSED) {
+        worker->helper_misses += !worker->helpers_work;
+        tell_of_fallback(worker, "a helper's plan did not load", &answer.outcome);
+    }
     return true;
 }

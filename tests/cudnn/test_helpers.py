@@ -29,7 +29,6 @@ def test_the_worker_compiles_nothing(mock, monkeypatch):
         ("profile=2000", "no profile of the GPU"),
         ("read profile=2000", "does not take the GPU's profile"),
         ("read profile", "no helper can compile plans (the process died of SIGSEGV"),
-        ("helper build=3000", "a helper refused a sound plan"),
         ("load=2000", "a helper's plan did not load"),
     ],
 )
@@ -37,6 +36,12 @@ def test_without_a_hand_off_the_worker_builds_and_says_so_once(mock, fault, said
     result = mock.sweep(CASE, "n=1..3", "--plans", "eng5", fault=fault)
     assert result.stderr.count("compiles for itself") == 1 and said in result.stderr
     assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 3)]
+
+
+def test_what_helpers_refuse_the_worker_builds_without_a_word(mock):
+    result = mock.sweep(CASE, "n=1..20", "--plans", "eng5", fault="helper build=3000")
+    assert "compiles for itself" not in result.stderr
+    assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 20)]
 
 
 @pytest.mark.parametrize(
