@@ -48,6 +48,11 @@ bool trial_is_fence_fault(const struct trial *trial)
     return strcmp(trial->error_class, CLASS_FENCE) == 0;
 }
 
+bool detail_needs_fence(const char *detail)
+{
+    return strstr(detail, DETAIL_FENCE) || strstr(detail, DETAIL_ONLY_FENCED);
+}
+
 bool trial_crashed(const struct trial *trial)
 {
     return trial->status == STATUS_CRASH || trial_is_fence_fault(trial);

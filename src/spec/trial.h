@@ -29,6 +29,9 @@
 #define CLASS_FENCE "at the fence"
 #define DETAIL_FENCE "faults " CLASS_FENCE
 
+/* Ends the detail of any other failure that came only in a fenced execution. */
+#define DETAIL_ONLY_FENCED "only with its buffers fenced"
+
 /* From STATUS_HANG on they are failures; where several apply, the first names the trial. */
 enum status {
     STATUS_PASS,
@@ -109,6 +112,9 @@ struct trial {
 struct trial trial_make(const struct plan *plan, enum status status);
 
 bool trial_is_fence_fault(const struct trial *trial);
+
+/* Whether a failure with that detail, a fault or not, came only in a fenced execution. */
+bool detail_needs_fence(const char *detail);
 
 /* Whether it cost its worker as a crash does: it is one, or a fault at the fence. */
 bool trial_crashed(const struct trial *trial);

@@ -133,6 +133,7 @@ static void read_jobs(struct case_reader *reader, int64_t case_id, bool *pinned,
             .job.plans = selection->plans.text ? &selection->plans : NULL,
             .job.knobs = selection->knobs,
             .job.near = selection->near,
+            .job.fenced = selection->fenced,
             .device = sqlite3_column_int(row, 2),
             .judged = sqlite3_column_int64(row, 3),
         };
@@ -229,6 +230,7 @@ static void read_trials(struct case_reader *reader, int64_t case_id)
         trial->spread_us = trial->time_us > 0 ? read_measure(sqlite3_column_value(row, 8)) : 0;
         /* The errors leave out what is not finite, so only the detail counts every bad output. */
         trial->also_wrong = trial->status == STATUS_OVERRUN && strstr(sql_text(row, 9), " outputs");
+        trial->needs_fence = trial->status != STATUS_PASS && detail_needs_fence(sql_text(row, 9));
         if (trial->status != STATUS_PASS)
             read_triage(reader, case_id, sqlite3_column_int64(row, 0), trial);
     }

@@ -25,7 +25,8 @@ struct recorded_trial {
         *outside_entry; /* a catalogued defect that it widens, or only seems to be; or NULL */
     const char *refuted_trigger; /* that entry's, if it lies in it but goes on outside; or NULL */
 
-    bool also_wrong; /* it is an overrun, and outputs were bad too */
+    bool needs_fence; /* it failed only when it was fenced */
+    bool also_wrong;  /* it is an overrun, and outputs were bad too */
 
     bool compared; /* `error` and `bound` were measured */
     double error;  /* max_rel_err */
@@ -42,6 +43,7 @@ struct recorded_job {
     const struct rule *plans; /* NULL for all */
     int knobs;
     uint64_t near; /* a hash of the plan that the knobs were drawn close to; 0 for none */
+    bool fenced;
 };
 
 /* A run has one part for a case, or with --each-device one for each device. */

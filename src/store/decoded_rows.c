@@ -44,7 +44,7 @@ static void load_outcomes(struct store *store, struct decoded_rows *rows)
 static void load_selections(struct store *store, struct decoded_rows *rows)
 {
     sqlite3_stmt *row = sql_query(store, "SELECT id, build, iif(plan = '', rule, 'plan=' || plan),"
-                                         " knobs, near FROM _selection ORDER BY id");
+                                         " knobs, near, fenced FROM _selection ORDER BY id");
     while (sql_row(store, row)) {
         struct stored_selection selection = {0};
         struct error error;
@@ -53,6 +53,7 @@ static void load_selections(struct store *store, struct decoded_rows *rows)
         selection.knobs = sqlite3_column_int(row, 3);
         const char *near = sql_text(row, 4);
         selection.near = *near ? hash_bytes(near, strlen(near)) : 0;
+        selection.fenced = sqlite3_column_int(row, 5);
         char rule[SELECTION_RULE_MAX];
         SQL_COPY(rule, row, 2);
         thousands_keep_as_lists(rule);

@@ -18,6 +18,7 @@ struct stored_selection {
     struct rule plans;
     int knobs;
     uint64_t near; /* as in struct recorded_job */
+    bool fenced;
 };
 
 /* Each by id. */

@@ -110,8 +110,8 @@ void fence_check(const struct stage *stage, const struct candidate *candidate, s
         verdict.executions = trial->executions + 1;
         verdict.failures = status_failed(verdict.status);
         *trial = verdict;
-        snprintf(trial->detail, sizeof trial->detail, "%.*s; only with its buffers fenced",
-                 DETAIL_MAX - 32, verdict.detail);
+        snprintf(trial->detail, sizeof trial->detail, "%.*s; " DETAIL_ONLY_FENCED, DETAIL_MAX - 32,
+                 verdict.detail);
         return;
     }
 }

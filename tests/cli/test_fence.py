@@ -39,6 +39,29 @@ def test_only_the_fence_shows_a_stray_read_and_a_replay_keeps_it(convfuzz):
     assert listed.count("overrun") == 4  # of runs 2 and 3
 
 
+@pytest.mark.parametrize("plan", ["gemm", "direct"])
+def test_a_run_without_the_fence_neither_fixes_a_fault_nor_makes_it_new(convfuzz, plan):
+    stray = ["--inject", f"overread {plan}"]
+    convfuzz("sweep", CASE, *HOST, "--no-triage", "--fence", *stray, status=1)
+    convfuzz("sweep", CASE, *HOST, *stray)
+    convfuzz("sweep", CASE, *HOST, "--fence")
+    diffs = {
+        (old, new): convfuzz("diff", old, new, status=None).stdout.lower()
+        for old, new in [(1, 2), (2, 1), (1, 3), (3, 1)]
+    }
+    assert "fixed" in diffs[1, 3] and "fixed" not in diffs[1, 2]
+    assert "regressed" in diffs[3, 1] and "regressed" not in diffs[2, 1]
+
+
+def test_a_resumed_run_stays_fenced(convfuzz):
+    convfuzz("sweep", CASE, "n=1..3 dataseed=1..3000", *HOST, "--fence", "--for", "0.3s")
+    [(before,)] = convfuzz.sql("SELECT count(*) FROM results")
+    [(spent,)] = convfuzz.sql("SELECT seconds FROM runs")
+    convfuzz("sweep", "--resume", 1, "--for", f"{spent + 0.5:.1f}s")
+    assert convfuzz.sql("SELECT count(*) FROM results") > [(before,)]
+    assert convfuzz.sql("SELECT DISTINCT fenced FROM _selection") == [(1,)]
+
+
 @pytest.mark.parametrize("damage", ["crash", "overrun"])
 def test_what_fails_without_the_fence_is_not_put_down_to_it(convfuzz, damage):
     inject = ["--inject", f"{damage} gemm", "--inject", "overread gemm"]

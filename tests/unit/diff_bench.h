@@ -101,7 +101,7 @@ static struct case_record read_sketch(struct sketch *sketch, const char *text, u
             assert_true(!word[1] || rule_parse(word + 2, rule, &error));
             sketch->jobs[count - 1][part->job_count++] =
                 (struct recorded_job){*word == 'R' ? BUILD_RUNTIME : BUILD_PRECOMPILED,
-                                      word[1] ? rule : NULL, *word == 'K', 0};
+                                      word[1] ? rule : NULL, *word == 'K', 0, false};
         } else if (word[1] == '=' && kept) {
             read_measure(&sketch->trials[count - 1][part->trial_count - 1], word);
         } else if (strchr(word, ':')) {

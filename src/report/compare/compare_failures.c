@@ -77,7 +77,8 @@ static void list_failures(const struct matchup *matchup, enum side side,
             struct listed_failure failure = {
                 .trial = trial,
                 .reach = reach,
-                .tried = tried_plan(matchup, !side, &trial->plan),
+                .tried =
+                    tried_plan(matchup, !side, &trial->plan) && tried_fence(matchup, !side, trial),
                 .intermittent =
                     finding_is_intermittent_in_both(matchup->comparer, side, trial, reach),
             };
@@ -339,6 +340,7 @@ static const struct recorded_trial *report_fixed_default(const struct matchup *m
     const struct recorded_trial *old = matchup->defaults[SIDE_OLD];
     const struct recorded_trial *new = matchup->defaults[SIDE_NEW];
     if (!old || !new || !status_failed(old->status) || new->status != STATUS_PASS ||
+        !tried_fence(matchup, SIDE_NEW, old) ||
         finding_is_intermittent_in_both(matchup->comparer, SIDE_OLD, old, REACH_DEFAULT))
         return NULL;
     struct text note = {0};

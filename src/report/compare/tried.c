@@ -89,6 +89,16 @@ bool tried_plan(const struct matchup *matchup, enum side side, const struct plan
     return true;
 }
 
+bool tried_fence(const struct matchup *matchup, enum side side,
+                 const struct recorded_trial *failure)
+{
+    const struct case_part *part = matchup->parts[side];
+    for (size_t i = 0; i < part->job_count && failure->needs_fence; i++)
+        if (part->jobs[i].fenced && job_selects(&part->jobs[i], matchup->conv, &failure->plan))
+            return true;
+    return !failure->needs_fence;
+}
+
 unsigned tried_reaches(const struct recorded_job *job, const struct conv_case *conv)
 {
     unsigned reaches = 0;

@@ -10,6 +10,10 @@ bool tried_selects(const struct matchup *matchup, enum side side, const struct p
 /* Whether `side` tried what would show a failure that the other side has in `plan`. */
 bool tried_plan(const struct matchup *matchup, enum side side, const struct plan *plan);
 
+/* False if the other side's failure needs the fence, and `side` did not fence that plan. */
+bool tried_fence(const struct matchup *matchup, enum side side,
+                 const struct recorded_trial *failure);
+
 /* Whether the part has jobs that take in every plan that `job` does. */
 bool tried_job(const struct case_part *part, const struct recorded_job *job,
                const struct conv_case *conv);
