@@ -6,5 +6,5 @@ FROM _asked a CROSS JOIN _run r
      CROSS JOIN _trials t ON t.case_id = c.id
      CROSS JOIN _device d ON d.run = r.id AND d.device = t.device
 WHERE trial_matches(a.case_text, plan, reach, build, status, t.device, d.cudnn_version,
-                    pytorch, xla, ort)
+                    pytorch, xla, ort, t.detail)
 ORDER BY a.rowid, r.id, failed DESC, (SELECT position FROM _reach WHERE name = reach), plan, t.device
