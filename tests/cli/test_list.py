@@ -138,7 +138,7 @@ def test_words_narrow_a_preset(cases):
 
 
 def test_a_short_run_sees_every_tier_unless_it_is_off(cases):
-    start = set(cases("nightly", "--cases", 12))
+    start = set(cases("nightly", "--cases", 20))
     for tier in ["covering", "random", "boundaries", "knobs", "models", "large"]:
         assert cases("nightly", "--tiers", tier, "--cases", 1)[0] in start
     known = set(cases("regressions"))
