@@ -290,6 +290,11 @@ def test_the_bare_convolution_is_tried_under_every_plan(bisect):
     assert "do not fuse" not in result.stdout and "outscale" in words_of(result)
 
 
+def test_a_fault_at_the_fence_counts_as_a_crash(bisect):
+    result = bisect(CASE, "--fence", "--max-crashes", 1, inject=["overread gemm n=3.."])
+    assert "the crashes that --max-crashes allows are spent" in result.stdout
+
+
 def test_a_failure_that_comes_only_sometimes_gets_a_rate(bisect):
     result = bisect(CASE, inject=["flaky direct n=11.."])
     words = words_of(result)

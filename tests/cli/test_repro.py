@@ -121,6 +121,15 @@ def test_it_fails_only_on_the_failure(repro, arguments, faults):
         run(fault, 1, "FAIL")
 
 
+def bisect_on_mock(folder, fault, *arguments):
+    command = [BUILD / "tests/mock/convfuzz", "bisect", "--cudnn", BUILD / "tests/mock", "-o", "."]
+    command += [*arguments, "--lanes", "1", "--for", "1ms"]
+    environment = {**os.environ, "MOCK_FAULT": fault, "MOCK_TRACE": "1"}
+    result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-2000:]
+    return result.stdout + result.stderr
+
+
 def graphs_in(trace):
     return {line for line in trace.splitlines() if line.startswith("[graph")}
 
@@ -153,16 +162,31 @@ def graphs_in(trace):
 def test_a_fused_trial_has_its_graph_and_data_in_repro_c(repro, tmp_path, words, plan, faults):
     """The reproducer comes from a real trial, which fails under the first of the faults."""
     size = [] if " in=" in words else ["in=4x5"]
-    command = [BUILD / "tests/mock/convfuzz", "bisect", "--cudnn", BUILD / "tests/mock", "-o", "."]
-    command += [f"n=2 c=6 k=6 filter=2 {words}", *size, "--plans", f"plan={plan}", "--for", "1ms"]
-    environment = {**os.environ, "MOCK_FAULT": next(iter(faults)), "MOCK_TRACE": "1"}
-    trial = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert trial.returncode == 0, trial.stderr
+    arguments = [f"n=2 c=6 k=6 filter=2 {words}", *size, "--plans", f"plan={plan}"]
+    trace = bisect_on_mock(tmp_path, next(iter(faults)), *arguments)
     run = repro()
     [graph] = graphs_in(run("", 0, "PASS"))
-    assert graph in graphs_in(trial.stdout + trial.stderr)
+    assert graph in graphs_in(trace)
     for fault, phrase in faults.items():
         run(fault, 1, phrase)
+
+
+@pytest.mark.parametrize("plan", ["eng1", "algo1"])
+def test_a_stray_read_faults_in_repro_c_too(repro, tmp_path, plan):
+    arguments = [f"{SMALL} bias=1 align=16", "--fence", "--plans", f"plan={plan}"]
+    assert "No repro.py" in bisect_on_mock(tmp_path, "read past x", *arguments)
+    assert "reaches outside its buffers" in (tmp_path / "report.md").read_text().splitlines()[0]
+    run = repro()
+    run("", 0, "PASS")
+    for buffer in "x", "w", "output", "operand", "workspace":
+        run(f"read before {buffer}", 1, "unmapped memory before", "waiting for the convolution")
+        assert "memory before" not in run(f"read past {buffer}", 1, "unmapped memory after")
+
+
+def test_the_report_names_a_tie_as_such(mock_library, tmp_path):
+    case = "dtype=i8 c=8 k=8 in=4x4 filter=2 outscale=1"
+    bisect_on_mock(tmp_path, "ties away", case, "--plans", "plan=eng0")
+    assert "rounds ties the wrong way" in (tmp_path / "report.md").read_text().splitlines()[0]
 
 
 def test_a_huge_case_is_sampled_and_links_to_the_real_libraries(mock_library, tmp_path):

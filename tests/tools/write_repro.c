@@ -15,7 +15,8 @@ int main(int argc, char **argv)
 {
     struct bisection bisection = {
         .command = "write_repro",
-        .setting = {{.gpu = "a mock", .cudnn = "9.19.1", .cudnn_version = 91901}, 1, 0, 100, 1000},
+        .setting =
+            {{.gpu = "a mock", .cudnn = "9.19.1", .cudnn_version = 91901}, 1, 0, 100, 1000, false},
     };
     struct observation *failure = &bisection.result;
     struct error error = {.message = "too few arguments"};

@@ -50,7 +50,7 @@ void bisection_append_title(const struct bisection *bisection, struct text *text
 {
     const struct observation *result = &bisection->result;
     if (status_failed(result->trial.status))
-        title_append(&bisection->defect, text);
+        title_append_for_class(&bisection->defect, result->trial.error_class, text);
     else
         text_printf(text, "refuses a case in %s under %s", op_name(result->conv.op),
                     result->trial.plan.name);

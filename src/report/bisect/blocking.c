@@ -148,6 +148,31 @@ static void describe_race(const struct bisection *bisection, const struct plan_r
     text_append(text, ".\n");
 }
 
+/* The engines of each of the first few chains. Reorders the array. */
+static void append_chains(struct tagged_engine *engines, size_t count, struct text *text)
+{
+    enum { CHAINS_NAMED = 4 };
+    int chains = 0;
+    for (size_t first = 0, end = 0; first < count; first = end, chains++) {
+        for (size_t i = first; i < count; i++) {
+            struct tagged_engine engine = engines[i];
+            if (strcmp(engine.tag.text, engines[first].tag.text) != 0)
+                continue;
+            engines[i] = engines[end];
+            engines[end++] = engine;
+        }
+        if (chains >= CHAINS_NAMED)
+            continue;
+        text_append(text, chains ? "; " : "");
+        for (size_t i = first; i < end; i++)
+            text_printf(text, "%s%s", i > first ? ", " : "", engines[i].family.name);
+        text_printf(text, " of `%s`", engines[first].tag.text);
+    }
+    int more = chains - CHAINS_NAMED;
+    if (more > 0)
+        text_printf(text, "; and engines of %d more chain%s", more, PLURAL(more));
+}
+
 /* Returns how many of them are fused. */
 static size_t append_blocked(const struct bisection *bisection, struct text *text)
 {
@@ -155,12 +180,8 @@ static size_t append_blocked(const struct bisection *bisection, struct text *tex
     struct defect plain = select_sites(bisection, is_plain_engine);
     size_t fused = blocked.count - plain.sites.count;
     defect_append_sites(&plain, text);
-    for (size_t i = 0; i < fused; i++)
-        text_printf(text, "%s%s of `%s`",
-                    i                   ? ", "
-                    : plain.sites.count ? "; "
-                                        : "",
-                    blocked.items[i].family.name, blocked.items[i].tag.text);
+    text_append(text, fused && plain.sites.count ? "; " : "");
+    append_chains(blocked.items, fused, text);
     defect_free(&plain);
     free(blocked.items);
     return fused;

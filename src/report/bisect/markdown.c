@@ -132,6 +132,7 @@ void bisection_write_report(const struct bisection *bisection, struct text *text
     if (bisection->lesser_graphs.count > 0)
         bisection_describe_lesser_graphs(bisection, template_value(&values, "lesser_graphs"));
     template_flag(&values, "fused", case_is_fused(result));
+    template_flag(&values, "fenced", bisection->setting.fenced);
     template_flag(&values, "narrow", !dtype_is_wide_float(result->outtype));
     if (!case_equal(realistic, result))
         describe_case(bisection, &bisection->realistic, template_value(&values, "realistic"));

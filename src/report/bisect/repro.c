@@ -116,6 +116,7 @@ static void set_limits(struct template_values *values, const struct observation 
     template_set(values, "allowed_error", "%.17g", failure->trial.allowed_error);
     template_set(values, "on_refusal", "%s", refusal ? "FAILED" : "UNTRIED");
     template_set(values, "timeout", "%.0f", fmin(3600, 20 + case_work(&failure->conv) / 1e9));
+    template_flag(values, "fenced", setting->fenced);
     if (setting->free_mib > 0)
         template_set(values, "free_mib", "%" PRId64, setting->free_mib);
     if (status == STATUS_EXCESSIVE && setting->max_time_us > 0)
@@ -150,9 +151,11 @@ void repro_write_c(const struct observation *failure, const struct repro_setting
         const char *file;
         bool wanted;
     } parts[] = {
-        {"repro/problem.c", true},       {"repro/runtime.c", true},    {"repro/legacy.c", legacy},
-        {"repro/graph.c", !legacy},      {"repro/backend.c", !legacy}, {"repro/inputs.c", true},
-        {"repro/reference.c", compared}, {"repro/values.c", compared}, {"repro/checks.c", true},
+        {"repro/problem.c", true},       {"repro/runtime.c", true},
+        {"repro/legacy.c", legacy},      {"repro/graph.c", !legacy},
+        {"repro/backend.c", !legacy},    {"repro/inputs.c", true},
+        {"repro/reference.c", compared}, {"repro/values.c", compared},
+        {"repro/checks.c", true},        {"repro/fence.c", setting->fenced},
         {"repro/main.c", true},
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

@@ -10,6 +10,7 @@ struct repro_setting {
     int64_t free_mib;      /* 0: no limit */
     double max_time_us;    /* 0: no limit */
     int64_t max_workspace; /* -1: no limit */
+    bool fenced;           /* a plan that passed was also executed at the fence */
 };
 
 /* Plain C that pins the plan. A plan that cuDNN does not have, such as the host target's, becomes

@@ -33,6 +33,8 @@ const char *repro_python_obstacle(const struct observation *failure)
     enum status status = failure->trial.status;
     if (!status_failed(status) || status == STATUS_EXCESSIVE)
         return "does not show a plan's refusal, time or workspace";
+    if (trial_is_fence_fault(&failure->trial))
+        return "cannot put its tensors beside unmapped memory";
     if (plan_kind_of(plan->name) == PLAN_LEGACY)
         return "does not use the legacy algorithms";
     const char *obstacle = framework_obstacle(FRAMEWORK_PYTORCH, conv, 0);

@@ -133,7 +133,7 @@ static int shrink(struct bisect_state *state, struct error *error)
 
     struct conv_case result = bug->conv;
     if (bisection->goal == GOAL_SMALLEST) {
-        if (bug->trial.status == STATUS_HANG || bug->trial.status == STATUS_CRASH)
+        if (bug->trial.status == STATUS_HANG || trial_crashed(&bug->trial))
             result = shrink_leap(&state->prober, &result);
         result = shrink_case(&state->prober, &result, SHRINK_EVERYTHING);
         result = trade_past_refusals(&state->prober, &result);
@@ -268,7 +268,7 @@ static int run_search(struct bisect_state *state, struct error *error)
         .plans_limited = options->run.plans.count > 0,
         .injected = options->run.injections.count > 0,
         .setting = {*run_context_environment(&state->runner.run_context, DEVICE_ANY), 1,
-                    pool->free_mib, pool->max_time_us, pool->max_workspace},
+                    pool->free_mib, pool->max_time_us, pool->max_workspace, pool->fenced},
     };
     runner_warn_if_slow(&state->runner, state->cases);
     int status = options->goal == GOAL_VERSION  ? compare_versions(state, error)
@@ -300,8 +300,10 @@ static bool check_one_shape(const struct input_cases *cases, struct error *error
 static void pass_on_note(void *context, const char *line)
 {
     const struct bisect_state *state = context;
-    if (state->bisection.original.trial.status != STATUS_CRASH ||
-        !strstr(line, status_name(STATUS_CRASH)))
+    const struct trial *bug = &state->bisection.original.trial;
+    bool repeats =
+        strstr(line, status_name(STATUS_CRASH)) || strstr(line, status_name(bug->status));
+    if (!trial_crashed(bug) || !repeats)
         terminal_note("%s", line);
 }
 

@@ -37,8 +37,8 @@ void bisect_measure_rate(struct bisect_state *state, struct observation *observa
 /* Whether the trial has the status that the user asked for, or else fails. */
 bool bisect_wants(const struct bisect_state *state, const struct trial *trial);
 
-/* Whether wrong values are of the bug's class. A tie, a clamp and amax each have one of their own,
- * and a small case easily meets one in place of another. */
+/* Whether damage is of the bug's class. A tie, a clamp, amax and a fault at the fence each have one
+ * of their own, and a small case easily meets one in place of another. */
 bool bisect_has_class(const struct bisect_state *state, const struct trial *trial);
 
 /* Each sets up a new prober: for the bug, in plans of that reach or worse; or for any failure or

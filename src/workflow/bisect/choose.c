@@ -105,7 +105,7 @@ static void choose_repeats(struct bisect_state *state, int repeats)
     int rate_repeats = quick ? RATE_REPEATS : SLOW_RATE_REPEATS;
     if (trial->status == STATUS_UNSTABLE)
         bisection->setting.executions = rate_repeats;
-    if (trial->status < STATUS_ERROR || trial->status >= STATUS_UNSTABLE)
+    if (trial->status < STATUS_ERROR || trial->status >= STATUS_UNSTABLE || trial_crashed(trial))
         return; /* it ends the worker, or is no property of one execution */
     bisect_measure_rate(state, &bisection->original, rate_repeats);
     bisection->sometimes = trial->failures > 0 && trial->failures < trial->executions;

@@ -35,7 +35,7 @@ static enum answer join_answers(enum answer a, enum answer b)
 /* Many plans may share a fault, and one job would provoke it in each. */
 static bool is_too_dangerous(const struct bisect_state *state)
 {
-    return state->runner.hangs > 0 || (state->bisection.original.trial.status == STATUS_CRASH &&
+    return state->runner.hangs > 0 || (trial_crashed(&state->bisection.original.trial) &&
                                        state->options->run.pool.stop_on_hang);
 }
 
@@ -57,7 +57,7 @@ enum answer bisect_probe_other_graph(struct bisect_state *state, const struct co
         if (own == ANSWER_FAILS && answer != ANSWER_FAILS)
             *failure = seen.items[i];
         answer = join_answers(answer, own);
-        state->crashes += seen.items[i].trial.status == STATUS_CRASH;
+        state->crashes += trial_crashed(&seen.items[i].trial);
     }
     free(seen.items);
     return answer;

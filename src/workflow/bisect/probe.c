@@ -24,7 +24,7 @@ bool bisect_wants(const struct bisect_state *state, const struct trial *trial)
 
 bool bisect_has_class(const struct bisect_state *state, const struct trial *trial)
 {
-    return trial->status < STATUS_UNWRITTEN || trial->status > STATUS_IMPRECISE ||
+    return trial->status < STATUS_OVERRUN || trial->status > STATUS_IMPRECISE ||
            strcmp(trial->error_class, state->bisection.original.trial.error_class) == 0;
 }
 
@@ -133,9 +133,9 @@ static struct probe_results weigh(struct bisect_state *state, const struct conv_
     return results;
 }
 
-static bool ends_worker(enum status status)
+static bool ends_worker(const struct trial *trial)
 {
-    return status == STATUS_HANG || status == STATUS_CRASH;
+    return trial->status == STATUS_HANG || trial_crashed(trial);
 }
 
 /* A job of the bug's family, or of its very plan. */
@@ -151,7 +151,7 @@ static struct job bug_job(const struct bisect_state *state, const struct conv_ca
                  plan_family(bug->trial.plan.name).name);
     job.conv = *conv;
     job.repeats = state->bisection.setting.executions;
-    job.alone = ends_worker(bug->trial.status);
+    job.alone = ends_worker(&bug->trial);
     return job;
 }
 
@@ -172,7 +172,7 @@ static void run_probes(struct bisect_state *state, const struct probe *probes, s
 {
     const struct observation *bug = &state->bisection.original;
     bool only_by_name = state->runner.named_exactly || bug->trial.status == STATUS_UNSUPPORTED;
-    bool name_first = ends_worker(bug->trial.status) && strstr(bug->trial.plan.name, "_");
+    bool name_first = ends_worker(&bug->trial) && strstr(bug->trial.plan.name, "_");
     struct job *jobs = memory_allocate(count, sizeof *jobs);
     for (size_t i = 0; i < count; i++)
         jobs[i] = bug_job(state, &probes[i].conv, only_by_name || name_first);
@@ -186,7 +186,7 @@ static void run_probes(struct bisect_state *state, const struct probe *probes, s
     }
     runner_run(&state->runner, jobs, again, bug->device, RUNNER_RESULTS, seen);
     for (size_t i = 0; i < seen->count; i++)
-        state->crashes += seen->items[i].trial.status == STATUS_CRASH;
+        state->crashes += trial_crashed(&seen->items[i].trial);
     free(jobs);
 }
 
@@ -220,7 +220,7 @@ static bool runs_one_at_a_time(const struct bisect_state *state)
 {
     const struct pool_options *pool = &state->options->run.pool;
     return pool->free_mib > 0 || pool->max_time_us > 0 ||
-           ends_worker(state->bisection.original.trial.status);
+           ends_worker(&state->bisection.original.trial);
 }
 
 void bisect_follow_bug(struct bisect_state *state, enum reach reach)

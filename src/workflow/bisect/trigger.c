@@ -28,9 +28,13 @@ struct trigger_search {
 static struct triage_trial trial_of(const struct bisect_state *state,
                                     const struct observation *observation)
 {
-    return (struct triage_trial){
-        observation->conv, observation->trial.plan, observation->trial.status, observation->device,
-        .cudnn_version = state->bisection.setting.environment.cudnn_version};
+    return (struct triage_trial){observation->conv,
+                                 observation->trial.plan,
+                                 observation->trial.status,
+                                 observation->device,
+                                 .cudnn_version =
+                                     state->bisection.setting.environment.cudnn_version,
+                                 .fenced = trial_is_fence_fault(&observation->trial)};
 }
 
 static bool explains(const struct defect *entry, const struct bisect_state *state,
@@ -68,6 +72,8 @@ void bisect_recognise(struct bisect_state *state)
     const struct observation *result = &bisection->result;
     if (!bisection->defect.statuses)
         bisection->defect.basis = BASIS_STORED;
+    if (trial_is_fence_fault(&result->trial) && !bisection->defect.trigger.text)
+        rule_parse(RULE_FENCED, &bisection->defect.trigger, NULL);
     bisection->defect.statuses |= STATUS_BIT(result->trial.status);
     defect_add_site(&bisection->defect, &result->conv, result->trial.plan.name);
     bisection_note_engine(bisection, &bisection->original);
@@ -94,7 +100,6 @@ void bisect_recognise(struct bisect_state *state)
  * its probes must keep out of. False if the failure is one that must not be run unasked. */
 static bool list_dangers(const struct bisect_state *state, defect_list *dangers)
 {
-    const status_set deadly = STATUS_BIT(STATUS_HANG) | STATUS_BIT(STATUS_CRASH);
     defect_list entries = list_entries(state);
     bool safe = !(state->options->defect && state->options->defect->defect.unsafe);
     for (size_t i = 0; i < entries.count; i++) {
@@ -102,7 +107,8 @@ static bool list_dangers(const struct bisect_state *state, defect_list *dangers)
         if (explains(entry, state, &state->bisection.result) ||
             explains(entry, state, &state->bisection.original))
             safe &= !entry->unsafe;
-        else if (entry->unsafe || entry->statuses & deadly)
+        else if (entry->unsafe || entry->statuses & STATUS_BIT(STATUS_HANG) ||
+                 defect_crashes(entry))
             ARRAY_PUSH(dangers, defect_copy(entry));
     }
     defect_list_free(&entries);
@@ -112,10 +118,10 @@ static bool list_dangers(const struct bisect_state *state, defect_list *dangers)
 static const char *find_objection(const struct bisect_state *state)
 {
     const struct pool_options *pool = &state->options->run.pool;
-    enum status status = state->bisection.result.trial.status;
-    if (status == STATUS_HANG)
+    const struct trial *trial = &state->bisection.result.trial;
+    if (trial->status == STATUS_HANG)
         return "each case inside it would hang the GPU";
-    if (status == STATUS_CRASH && pool->stop_on_hang)
+    if (trial_crashed(trial) && pool->stop_on_hang)
         return "--stop-on-hang rules out provoking more crashes";
     if (pool->free_mib > 0)
         return "under --free-mem each case takes a fresh worker";
@@ -153,7 +159,7 @@ static size_t batch_size(const struct bisect_state *state, enum build build)
     const struct bisect_options *options = state->options;
     int left = MIN(options->max_hangs - state->runner.hangs, options->max_crashes - state->crashes);
     int lanes = pool_lanes(state->runner.run_context.pool, build);
-    bool crashes = state->bisection.result.trial.status == STATUS_CRASH;
+    bool crashes = trial_crashed(&state->bisection.result.trial);
     return crashes ? 1 : (size_t)MIN(MIN(left, lanes), PROBE_BATCH_MAX);
 }
 
@@ -167,7 +173,7 @@ static void run_jobs(const struct trigger_search *search, const struct job *jobs
     runner_run_for_results(&state->runner, jobs, count, search->failure.device, RUNNER_RERUNS, seen,
                            results);
     for (size_t i = first; i < seen->count; i++) {
-        state->crashes += seen->items[i].trial.status == STATUS_CRASH;
+        state->crashes += trial_crashed(&seen->items[i].trial);
         bisection_note_engine(&state->bisection, &seen->items[i]);
     }
     for (size_t i = 0; i < count; i++) {
@@ -269,7 +275,7 @@ static void find_engines(const struct trigger_search *search)
 {
     const struct bisection *bisection = &search->state->bisection;
     offer_engines(search, &search->state->surveyed);
-    if (search->refusal || search->failure.status == STATUS_CRASH)
+    if (search->refusal || triage_trial_crashed(&search->failure))
         return;
     if (search->state->options->finding) /* only its family was surveyed */
         try_all_plans(search, &bisection->original.conv);

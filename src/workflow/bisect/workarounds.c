@@ -82,7 +82,7 @@ static struct plan_race run_race(struct bisect_state *state, const struct conv_c
     for (size_t i = 0; i < seen.count; i++) {
         const struct trial *trial = &seen.items[i].trial;
         bool blocked = blocking_covers(&state->bisection, &seen.items[i]);
-        state->crashes += trial->status == STATUS_CRASH;
+        state->crashes += trial_crashed(trial);
         if (plan_kind_of(trial->plan.name) != PLAN_ENGINE)
             continue;
         if (status_failed(trial->status) && !blocked &&

@@ -1,6 +1,7 @@
 embedded += files(
   'backend.c.in',
   'checks.c.in',
+  'fence.c.in',
   'graph.c.in',
   'inputs.c.in',
   'legacy.c.in',
