@@ -81,9 +81,7 @@ def test_the_reproducer_sees_each_kind_of_damage(repro, status, damage, code, me
     assert seen == code and message in output, output
 
 
-@pytest.mark.parametrize(
-    "words", ["residual=inplace zscale=0", "dtype=i8 layout=nhwc outscale=1"]
-)
+@pytest.mark.parametrize("words", ["residual=inplace zscale=0", "dtype=i8 layout=nhwc outscale=1"])
 def test_a_relu_hides_no_damage_from_the_reproducer(repro, words):
     script = DAMAGED_RUN.format(damage="y[0, 0, 0, 0] *= 3")
     code, output = repro(f"{RELU} {words}", "wrong", "0", "-c", script)
