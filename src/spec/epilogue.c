@@ -75,5 +75,8 @@ struct epilogue_steps case_epilogue_steps(const struct conv_case *conv)
     steps.amax_after = steps.count;
     if (conv->outscale)
         add_step(&steps, STEP_MULTIPLY, ROLE_OUTSCALE, 1);
+    /* An integer tensor would round or clamp a scaled sum. */
+    if (dtype_is_integer(steps.conv_dtype) && steps.conv_alpha != 1)
+        steps.conv_dtype = DTYPE_F32;
     return steps;
 }

@@ -148,6 +148,11 @@ def graphs_in(trace):
             {"ties away": "5 converts to", "unwritten": "as it was before"},
         ),
         (
+            "dtype=i8 alpha=0.5 outtype=f32 activation=relu",
+            "eng1",
+            {"wrong": "1 of 144 outputs"},
+        ),
+        (
             "dtype=e4m3 outtype=e5m2 scale=channel activation=leaky slope=4 outscale=1 amax=1",
             "eng0",
             {"amax": "amax is", "stale amax": "amax still holds", "ties away": "converts to"},

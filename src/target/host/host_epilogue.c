@@ -55,8 +55,7 @@ void host_store_output(const struct conv_case *conv, const struct problem *probl
                 largest = fmax(largest, fabs(value));
             if (i == steps.count)
                 break;
-            if (i > 0 || !dtype_is_integer(steps.conv_dtype))
-                value = number_round(conv->midtype, value);
+            value = number_round(i > 0 ? conv->midtype : steps.conv_dtype, value);
             value = apply_step(conv, problem, &steps.items[i], offset, channel, value);
         }
         number_store(output->dtype, output->data, offset, number_encode(output->dtype, value));
