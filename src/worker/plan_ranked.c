@@ -195,9 +195,21 @@ static bool needs_a_plan(const struct conv_case *conv, const struct framework_us
            conv->ylayout == conv->layout && conv->compute == dtype_traits(conv->dtype)->compute;
 }
 
+/* Which job is to say that nothing builds. A quarter of fused and 8-bit cases have only plans that
+ * take seconds to compile, which is for the runtime lanes to wait for. */
+static enum build judge_of_lists(const struct ranking *ranking, const struct conv_case *conv)
+{
+    for (size_t i = 0; case_is_forward_only(conv) && i < ranking->plans.count; i++)
+        if (ranking->plans.items[i].candidate.plan.build == BUILD_RUNTIME)
+            return BUILD_RUNTIME;
+    return BUILD_PRECOMPILED;
+}
+
 static void judge_lists(struct planning *planning, const struct ranking *ranking,
                         struct candidate heuristics, struct outcome outcome)
 {
+    if (outcome.status == STATUS_UNSUPPORTED)
+        heuristics.plan.build = judge_of_lists(ranking, &planning->task->job->conv);
     if (!planning_wants(planning, &heuristics.plan))
         return;
     if (outcome.status == STATUS_UNSUPPORTED) {
