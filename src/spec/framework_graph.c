@@ -65,6 +65,8 @@ static const char *xla_fp8_obstacle(const struct conv_case *conv)
     if (conv->scale == SCALE_CHANNEL || conv->bias || !plain_add || conv->alpha != 1 ||
         !is_relu_or_none(conv))
         return "fuses only scalar scales, a residual, a ReLU and amax into an fp8 layer";
+    if (conv->amax && !conv->outscale && conv->outtype == conv->midtype)
+        return "takes the amax of such an output from y itself, with no copy";
     return NULL;
 }
 

@@ -121,6 +121,15 @@ def test_a_finding_has_the_strongest_use_among_its_trials(mock, lists):
     assert mock.sql("SELECT pytorch, xla, ort FROM findings") == [(D, T, None)]
 
 
+def test_only_the_runtime_lanes_compile_to_learn_that_a_fused_case_has_no_plan(mock, lists):
+    lists("eng5", "eng5", "eng5")
+    fused = CASE, "residual=separate bias=1 activation=relu", "--no-triage"
+    mock.sweep(*fused, "--plans", "build=precompiled", fault="build=3000@eng5")
+    mock.sweep(*fused, fault="build=3000@eng5", status=1)
+    assert mock.sql("SELECT run, status FROM results WHERE plan = 'heuristics'") == [(2, "noplan")]
+    assert mock.sql("SELECT confirmed FROM findings") == [(1,)]
+
+
 def test_a_missing_part_of_the_installation_is_not_noplan(mock, lists):
     lists("eng5", "eng5", "eng5")
     mock.sweep(CASE, fault="build=3008@eng5")

@@ -80,6 +80,7 @@ TEST(a_graph_is_sent_only_in_the_form_that_a_framework_builds)
         {WIDE "dtype=i8 outscale=1 groups=2", ""},
         {LAYER "dtype=i8", ""},
         {WIDE "dtype=e4m3 scale=scalar activation=relu amax=1 outscale=1", "x"},
+        {WIDE "dtype=e4m3 outtype=f32 scale=scalar amax=1", ""},
         {WIDE "dtype=e4m3 scale=channel", ""},
         {LAYER "dtype=e4m3 layout=nhwc", ""},
     };
