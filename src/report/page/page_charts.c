@@ -60,8 +60,8 @@ static void write_op_map(const struct page *page, enum operation operation, stru
         if (operation_of(counts->op, counts->graph) != operation)
             continue;
         if (rows++ == 0) {
-            markup_printf(html, "<div class=\"card\"><table class=\"map\"><tr><th>%s</th>",
-                          operation_name(operation));
+            markup_printf(html, "<div class=\"card%s\"><table class=\"map\"><tr><th>%s</th>",
+                          dtypes >> WIDE_FLOAT_COUNT ? " wide" : "", operation_name(operation));
             for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
                 if (dtypes >> dtype & 1)
                     markup_printf(html, "<th scope=\"col\">%s</th>", dtype_name(dtype));
