@@ -21,7 +21,7 @@ struct passage {
     double least, most; /* normal numbers */
 };
 
-struct range {
+struct scale_range {
     double low, high;
 };
 
@@ -48,26 +48,26 @@ static double power_below(double value)
     return ldexp(1, ilogb(value));
 }
 
-static double clamp(double value, struct range range)
+static double clamp(double value, struct scale_range range)
 {
     return MIN(MAX(value, range.low), range.high);
 }
 
 /* The scales at which a buffer of that type holds its values whole, or with bits to spare. */
-static struct range scales_of(enum dtype dtype, enum data data)
+static struct scale_range scales_of(enum dtype dtype, enum data data)
 {
     double largest = number_largest(dtype);
     if (dtype_is_integer(dtype))
-        return data == DATA_EXACT ? (struct range){1, (largest + 1) / 4}
-                                  : (struct range){2, largest + 1};
-    return (struct range){number_smallest_normal(dtype) * (data == DATA_EXACT ? 1 : 4),
-                          power_below(largest) / 2};
+        return data == DATA_EXACT ? (struct scale_range){1, (largest + 1) / 4}
+                                  : (struct scale_range){2, largest + 1};
+    return (struct scale_range){number_smallest_normal(dtype) * (data == DATA_EXACT ? 1 : 4),
+                                power_below(largest) / 2};
 }
 
-static struct range input_scales(const struct conv_case *conv)
+static struct scale_range input_scales(const struct conv_case *conv)
 {
-    struct range range = scales_of(conv->dtype, conv->data);
-    return (struct range){MAX(range.low, 0x1p-7), MIN(range.high, 0x1p7)};
+    struct scale_range range = scales_of(conv->dtype, conv->data);
+    return (struct scale_range){MAX(range.low, 0x1p-7), MIN(range.high, 0x1p7)};
 }
 
 static bool hides_negatives(enum activation activation)
@@ -143,7 +143,7 @@ static void fill_factor(struct buffer *buffer, enum data data, double value)
 static double scale_sums(struct problem *problem, const struct conv_case *conv, double deviation,
                          double ceiling)
 {
-    struct range range = input_scales(conv);
+    struct scale_range range = input_scales(conv);
     bool integers = dtype_is_integer(conv->dtype);
     double natural = integers && conv->data == DATA_REAL ? range.high * range.high : 1;
     double spread = wanted_spread(conv), alpha = alpha_size(conv);

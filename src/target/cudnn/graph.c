@@ -24,7 +24,7 @@ struct graph_builder {
 #define DATA(name) CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_##name
 #define FILTER(name) CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_##name
 
-static const struct operation {
+static const struct operation_names {
     cudnnBackendDescriptorType_t type;
     cudnnBackendAttributeName_t tensors[TENSOR_COUNT], convolution, alpha, beta;
 } operations[OP_COUNT] = {
@@ -118,7 +118,7 @@ static void add_convolution(struct graph_builder *builder, double alpha, descrip
 {
     struct scope *scope = builder->scope;
     const struct description *description = builder->description;
-    const struct operation *names = &operations[description->conv->op];
+    const struct operation_names *names = &operations[description->conv->op];
     descriptor tensors[TENSOR_COUNT] = {build_operand(builder, TENSOR_X),
                                         build_operand(builder, TENSOR_W), y};
     descriptor convolution = build_convolution(scope, description);
