@@ -102,6 +102,8 @@ PORTABLE bool dtype_is_integer(enum dtype dtype)
     return dtype_numbers(dtype) == NUMBERS_INTEGER;
 }
 
+enum { FP8_COMPUTE_CAPABILITY = 89 }; /* the first GPUs that have it */
+
 PORTABLE bool dtype_is_fp8(enum dtype dtype)
 {
     return !dtype_is_wide_float(dtype) && !dtype_is_integer(dtype);

@@ -8,7 +8,7 @@
 #include "spec/operand.h"
 #include "spec/saturate.h"
 
-enum { ALL_PLANS = 1 << 16, ADA = 89, HOPPER = 90 };
+enum { ALL_PLANS = 1 << 16, HOPPER = 90 };
 
 static bool any_above_one(const int64_t values[], int rank)
 {
@@ -181,7 +181,7 @@ static bool xla_keeps_op(const struct conv_case *conv)
 
 static const char *xla_8_bit_obstacle(const struct conv_case *conv, int compute_capability)
 {
-    if (dtype_is_fp8(conv->dtype) && compute_capability < ADA)
+    if (dtype_is_fp8(conv->dtype) && compute_capability < FP8_COMPUTE_CAPABILITY)
         return "has no fp8 convolution on this GPU";
     if (conv->layout != LAYOUT_NHWC)
         return "runs an 8-bit layer channels-last";

@@ -7,6 +7,7 @@
 #include "worker/knob_draw.h"
 #include "worker/plan_ranked.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Most knob settings are refused, so this many are drawn for each one wanted. */
@@ -176,11 +177,33 @@ static bool plan_once(struct task *task, bool looking_ahead)
     return planning.requested == 0;
 }
 
+/* The library would refuse each plan without saying why. The case gets one row that does. */
+static bool skip_without_fp8(struct task *task)
+{
+    const struct job *job = task->job;
+    const struct environment *environment = &task->lane->worker->target.environment;
+    if (!dtype_is_fp8(job->conv.dtype) || environment->target == TARGET_HOST ||
+        environment->compute_capability >= FP8_COMPUTE_CAPABILITY)
+        return false;
+    struct candidate skipped = {.plan = {.name = PLAN_HEURISTICS, .reach = REACH_DEFAULT}};
+    if (job->plan[0])
+        string_copy(skipped.plan.name, sizeof skipped.plan.name, job->plan);
+    struct outcome outcome = {.status = STATUS_SKIPPED};
+    snprintf(outcome.detail, sizeof outcome.detail,
+             "fp8 needs sm_%d or later, and this GPU is sm_%d", FP8_COMPUTE_CAPABILITY,
+             environment->compute_capability);
+    if (job->plan[0] || job->selection.build == BUILD_PRECOMPILED)
+        ARRAY_PUSH(&task->verdicts, task_trial(&skipped, &outcome));
+    return true;
+}
+
 /* Which plan comes next depends on whether the last one built. So that helpers can compile a job's
  * plans side by side, it is first planned as if they all did. */
 void task_plan(struct task *task)
 {
     const struct job *job = task->job;
+    if (skip_without_fp8(task))
+        return;
     bool several = job->selection.build == BUILD_RUNTIME && !job->plan[0];
     if (plan_once(task, several && handoff_serves(task)))
         return;

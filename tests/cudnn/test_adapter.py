@@ -87,6 +87,18 @@ def test_a_status_is_classified_by_its_code(mock, family, step, code, status, de
     assert mock.sql(rows, code) == [(family, status, code, detail)]
 
 
+def test_fp8_is_refused_by_name_on_a_gpu_without_it(mock):
+    reason = "fp8 needs sm_89 or later, and this GPU is sm_80"
+    layer = "c=16 k=16 in=4x4 layout=nhwc"
+    assert reason in mock.sweep(layer, "dtype=i8,e4m3", fault="no fp8").stdout
+    statuses = "SELECT DISTINCT dtype, status FROM results WHERE status != 'unsupported' ORDER BY 1"
+    assert mock.sql(statuses) == [("e4m3", "skipped"), ("i8", "pass")]
+    assert reason in mock("check", layer, "dtype=e5m2", fault="no fp8", status=3).stdout
+    assert re.search(
+        f"- +a wrong amax +{reason}", mock("doctor", fault="no fp8", status=None).stdout
+    )
+
+
 def test_lack_of_memory_is_no_failure(mock):
     mock.sweep(CASE, fault="huge workspace@eng0,huge workspace@algo0")
     oom = "SELECT DISTINCT family FROM results WHERE status = 'oom' AND run = ? ORDER BY 1"

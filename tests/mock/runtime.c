@@ -48,7 +48,9 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
 {
     *properties = (struct cudaDeviceProp){.name = "Mock GPU",
                                           .uuid = {{0x12, [15] = (char)device}},
-                                          .major = mock_fault("old gpu", "") ? 7 : 9,
+                                          .major = mock_fault("old gpu", "")  ? 7
+                                                   : mock_fault("no fp8", "") ? 8
+                                                                              : 9,
                                           .totalGlobalMem = TOTAL_BYTES};
     return cudaSuccess;
 }
