@@ -46,11 +46,10 @@ const struct option_spec trial_options[] = {
     {"max-workspace", .type = OPTION_BYTES, .value_name = "SIZE",
      .help = "call a plan excessive if it needs more workspace"},
     {"inject", .type = OPTION_STRINGS, .value_name = "'KIND RULE'",
-     .help =
-         "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
-         "overread, "
-         "imprecise, coarse, unstable, flaky, error, unsupported, slow, workspace, crash or hang; "
-         "imprecise and coarse need data=real, and overread needs --fence"},
+     .help = "damage the trials that match, to see it caught: wrong, nan, unwritten, overrun, "
+             "overread, imprecise, coarse, tie, clamp, amax, unstable, flaky, error, unsupported, "
+             "slow, workspace, crash or hang; "
+             "imprecise and coarse need data=real, and overread needs --fence"},
     {0},
 };
 

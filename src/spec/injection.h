@@ -13,6 +13,9 @@ enum injection_kind {
     INJECT_OVERREAD, /* changes nothing, and faults only at the fence */
     INJECT_IMPRECISE,
     INJECT_COARSE, /* as imprecise as TF32, and says so: the error grows but the trial passes */
+    INJECT_TIE,    /* rounds the ties of an 8-bit or integer output the other way */
+    INJECT_CLAMP,  /* gives such an output the wrong sign where it saturates */
+    INJECT_AMAX,   /* halves amax */
     INJECT_UNSTABLE,
     INJECT_ERROR,
     INJECT_UNSUPPORTED,

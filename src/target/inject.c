@@ -160,14 +160,57 @@ static void damage_precision(struct injector *injector, const struct candidate *
     if (real && applies(injector, candidate, INJECT_IMPRECISE))
         rewrite(injector, problem,
                 dtype_is_wide_float(problem_output_dtype(problem)) ? add_noise : step_towards_zero);
-    if (real && problem_output_dtype(problem) == DTYPE_F32 &&
-        applies(injector, candidate, INJECT_COARSE))
+    if (real && problem_input_dtype(problem) == DTYPE_F32 &&
+        problem_output_dtype(problem) == DTYPE_F32 && applies(injector, candidate, INJECT_COARSE))
         rewrite(injector, problem, truncate_to_tf32);
     if (applies(injector, candidate, INJECT_UNSTABLE)) {
         injector->odd = !injector->odd;
         if (injector->odd)
             rewrite(injector, problem, disturb);
     }
+}
+
+/* Only the reference says which outputs were ties, and which saturated. */
+static void damage_conversion(const struct injector *injector, const struct candidate *candidate,
+                              const struct problem *problem)
+{
+    enum dtype dtype = problem_output_dtype(problem);
+    bool ties = applies(injector, candidate, INJECT_TIE);
+    bool clamps = applies(injector, candidate, INJECT_CLAMP);
+    if (dtype_is_wide_float(dtype) || !(ties || clamps))
+        return;
+    int64_t count = MIN(problem->buffers[problem->output].span, REWRITTEN_OUTPUTS);
+    size_t bytes = (size_t)(count * dtype_bytes(problem->reference_dtype));
+    void *references = memory_allocate(1, bytes);
+    injector->inner.device->read(injector->inner.queue, references, problem->reference, bytes);
+    struct patch patch = patch_read(injector, problem, 0, count);
+    for (int64_t i = 0; i < count; i++) {
+        if (!patch_holds(&patch, i))
+            continue;
+        double reference = number_read(problem->reference_dtype, references, i);
+        double value = number_round(dtype, reference);
+        bool saturated = fabs(reference) > number_largest(dtype);
+        double other = saturated ? -value : 2 * reference - value;
+        if (saturated ? clamps : ties && number_round(dtype, other) == other)
+            number_store(dtype, patch.values, i, number_encode(dtype, other));
+    }
+    patch_write(injector, &patch);
+    free(references);
+}
+
+static void damage_amax(const struct injector *injector, const struct candidate *candidate,
+                        const struct problem *problem)
+{
+    const struct buffer *amax = &problem->buffers[ROLE_AMAX];
+    if (!amax->span || !applies(injector, candidate, INJECT_AMAX))
+        return;
+    size_t bytes = (size_t)dtype_bytes(amax->dtype);
+    void *value = memory_allocate(1, bytes);
+    injector->inner.device->read(injector->inner.queue, value, amax->data, bytes);
+    number_store(amax->dtype, value, 0,
+                 number_encode(amax->dtype, number_read(amax->dtype, value, 0) / 2));
+    injector->inner.device->write(injector->inner.queue, amax->data, value, bytes);
+    free(value);
 }
 
 static void damage_element(struct injector *injector, const struct candidate *candidate,
@@ -236,6 +279,8 @@ static bool execute(void *self, const struct candidate *candidate, const struct 
                                                      workspace, outcome);
     if (executed) {
         damage_precision(injector, candidate, problem);
+        damage_conversion(injector, candidate, problem);
+        damage_amax(injector, candidate, problem);
         damage_element(injector, candidate, problem, victim);
     }
     if (executed && applies(injector, candidate, INJECT_OVERREAD))

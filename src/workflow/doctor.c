@@ -1,6 +1,7 @@
 #include "workflow/doctor.h"
 
 #include "base/terminal.h"
+#include "spec/epilogue.h"
 #include "spec/space.h"
 
 #include <stdio.h>
@@ -8,6 +9,12 @@
 
 #define SMALL "op=fwd dtype=f32 n=2 c=8 k=8 in=12x12 filter=3 pad=1"
 #define MILLION "op=fwd dtype=f16 n=1 c=1 k=16 in=250x250 filter=1"
+
+/* In forms that XLA sends. */
+#define LAYER "op=fwd n=2 c=32 k=32 in=12x12 filter=3 pad=1 layout=nhwc"
+#define FUSED LAYER " dtype=f16 residual=separate bias=1 activation=relu"
+#define INT8 LAYER " dtype=i8 alpha=0.5 residual=separate bias=1"
+#define FP8 LAYER " dtype=e4m3 scale=scalar outscale=1 amax=1"
 
 enum { MAX_WORKSPACE = 32 << 20, MAX_TIME_US = 10 * 1000, TIMEOUT_SECONDS = 1 };
 
@@ -28,6 +35,9 @@ static const struct proof {
      LIMIT_NONE},
     {"an untouched filter gradient", "op=wgrad dtype=f64 n=3 c=4 k=4 in=5x6x7 filter=2", NULL,
      STATUS_PASS, LIMIT_NONE},
+    {"an untouched fused pass", FUSED, NULL, STATUS_PASS, LIMIT_NONE},
+    {"an untouched int8 pass", INT8, NULL, STATUS_PASS, LIMIT_NONE},
+    {"an untouched fp8 pass", FP8, NULL, STATUS_PASS, LIMIT_NONE},
     {"one wrong element in a million", MILLION, "wrong", STATUS_WRONG, LIMIT_NONE},
     {"one wrong element in real data", SMALL " data=real", "wrong", STATUS_WRONG, LIMIT_NONE},
     {"one NaN", SMALL, "nan", STATUS_NAN, LIMIT_NONE},
@@ -36,6 +46,11 @@ static const struct proof {
     {"lost precision", SMALL " data=real", "imprecise", STATUS_IMPRECISE, LIMIT_NONE},
     {"one bit that changes between runs", SMALL " data=real", "unstable", STATUS_UNSTABLE,
      LIMIT_NONE},
+    {"one wrong element after a ReLU", FUSED, "wrong", STATUS_WRONG, LIMIT_NONE},
+    {"one int8 element not written", INT8, "unwritten", STATUS_UNWRITTEN, LIMIT_NONE},
+    {"ties rounded the wrong way", INT8, "tie", STATUS_WRONG, LIMIT_NONE},
+    {"wrong saturation", INT8 " data=real", "clamp", STATUS_WRONG, LIMIT_NONE},
+    {"a wrong amax", FP8, "amax", STATUS_WRONG, LIMIT_NONE},
     {"a library error", SMALL, "error", STATUS_ERROR, LIMIT_NONE},
     {"every plan refusing", SMALL, "unsupported", STATUS_NOPLAN, LIMIT_NONE},
     {"a crash", SMALL, "crash", STATUS_CRASH, LIMIT_NONE},
@@ -111,33 +126,53 @@ static bool open_context(struct run_context *run_context, struct run_options opt
     return run_context_open(run_context, &options, error);
 }
 
+/* `trial` is NULL if there was none. Returns whether the check missed. */
+static bool print_proof(const struct proof *proof, const struct conv_case *conv,
+                        const struct trial *trial, int device)
+{
+    /* Not every GPU and cuDNN has a plan for a fused or 8-bit case. */
+    if (trial && !status_judged(trial->status) && case_is_forward_only(conv)) {
+        printf("  %-7s%-36s%s\n", "-", proof->what,
+               trial->detail[0] ? trial->detail : trial->reason);
+        return false;
+    }
+    bool held = trial && trial->status == proof->expected;
+    printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what,
+           trial ? status_name(trial->status) : "nothing ran");
+    if (!held)
+        printf(" on device %d, not %s. %s", device, status_name(proof->expected),
+               trial ? trial->detail : "");
+    putchar('\n');
+    return !held;
+}
+
 static bool prove(struct pool *pool, size_t number, int device, int *missed, struct error *error)
 {
-    const struct proof *proof = &proofs[number];
     /* On a GPU only a sample executes twice, unless the job asks. */
     struct job job = {.selection.rule = "reach=default", .repeats = 2};
-    if (!case_parse(proof->conv, &job.conv, error))
+    if (!case_parse(proofs[number].conv, &job.conv, error))
         return false;
     job.conv.dataseed = (int64_t)number;
-    struct job_result result;
-    enum pool_outcome outcome = pool_run_jobs(pool, &job, 1, device, &result, error);
-    bool finished = outcome == POOL_DONE || outcome == POOL_HUNG;
-    if (finished) {
-        const struct trial *trial = NULL;
-        for (size_t i = 0; i < result.trials.count && !(trial && status_judged(trial->status)); i++)
-            trial = &result.trials.items[i];
-        bool held = trial && trial->status == proof->expected;
-        printf("  %-7s%-36s%s", held ? "ok" : "MISSED", proof->what,
-               trial ? status_name(trial->status) : "nothing ran");
-        if (!held)
-            printf(" on device %d, not %s. %s", device, status_name(proof->expected),
-                   trial ? trial->detail : "");
-        putchar('\n');
-        fflush(stdout);
-        *missed += !held;
+    struct trial trial = {0};
+    bool found = false, judged = false;
+    /* The default plan may be of either build. */
+    for (enum build build = 0; build < BUILD_COUNT && !judged; build++) {
+        struct job_result result;
+        job.selection.build = build;
+        enum pool_outcome outcome = pool_run_jobs(pool, &job, 1, device, &result, error);
+        bool finished = outcome == POOL_DONE || outcome == POOL_HUNG;
+        for (size_t i = 0; finished && i < result.trials.count && !judged; i++) {
+            trial = result.trials.items[i];
+            found = true;
+            judged = status_judged(trial.status);
+        }
+        free(result.trials.items);
+        if (!finished)
+            return false;
     }
-    free(result.trials.items);
-    return finished;
+    *missed += print_proof(&proofs[number], &job.conv, found ? &trial : NULL, device);
+    fflush(stdout);
+    return true;
 }
 
 static bool prove_all(struct pool *pool, enum limit limit, int *missed, struct error *error)

@@ -17,6 +17,7 @@ cli_tests = [
   'test_fence.py',
   'test_formats.py',
   'test_frameworks.py',
+  'test_fused.py',
   'test_guided.py',
   'test_host_engines.py',
   'test_import.py',

@@ -9,7 +9,8 @@ def test_every_check_is_proved_and_nothing_is_stored(convfuzz):
     output = convfuzz("doctor", "--target", "host", "--devices", "0,1").stdout
     proved = re.findall(r"^  ok .* (\w+)$", output, re.MULTILINE)
     assert set(proved) == set(STATUSES.split())
-    assert proved.count("pass") == 8  # three ops and the fence, on each device
+    assert proved.count("pass") == 14  # three ops, three graphs and the fence, on each device
+    assert not re.search(r"^  - ", output, re.MULTILINE)
     assert re.search(r"ok +one stray read, at the fence +overrun", output)
     assert "one wrong element in a million" in output and "MISSED" not in output
     assert output.count("nothing here is about cuDNN") == 2
