@@ -1,4 +1,4 @@
-"""Databases of format 1: reading leaves them as they are, and writing migrates them safely."""
+"""Databases of older formats: reading leaves them as they are, and writing migrates them safely."""
 
 import contextlib
 import csv
@@ -13,15 +13,22 @@ import struct
 import subprocess
 
 import pytest
+from conftest import Convfuzz
 
 ONE_CASE = ["--target", "host", "op=fwd c=1 k=1 in=4 filter=1"]
 TABLES_AND_VIEWS = (
     "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
 )
+NEWEST = len(list(Convfuzz.root.glob("schema/[0-9]*.sql")))
+FORMATS = {
+    path.name.removesuffix(".db.xz"): int(path.parent.name.removeprefix("format"))
+    for path in Convfuzz.root.glob("tests/release/format*/*.db.xz")
+}
+each_format = pytest.mark.parametrize("name", ["checks", "defects"])
 
 
 def unpack(convfuzz, name, db="convfuzz.db"):
-    packed = convfuzz.root / f"tests/release/format1/{name}.db.xz"
+    packed = convfuzz.root / f"tests/release/format{FORMATS[name]}/{name}.db.xz"
     path = convfuzz.folder / db
     path.write_bytes(lzma.decompress(packed.read_bytes()))
     return path
@@ -48,12 +55,16 @@ def query(convfuzz, *words, db):
     return convfuzz("query", *words, "--db", db, "--format", "csv").stdout.replace(db, "FILE")
 
 
-@pytest.mark.parametrize("name", ["upgrade", "checks", "stopped"])
+def test_every_older_format_has_a_sample():
+    assert set(FORMATS.values()) >= set(range(1, NEWEST))
+
+
+@pytest.mark.parametrize("name", ["upgrade", "checks", "stopped", "defects"])
 def test_every_table_and_view_reads_the_same_before_and_after_migration(convfuzz, name):
     unpack(convfuzz, name, "old.db")
     unpack(convfuzz, name, "new.db")
     migrate(convfuzz, "new.db")
-    assert convfuzz.sql("PRAGMA user_version", db="new.db") == [(2,)]
+    assert convfuzz.sql("PRAGMA user_version", db="new.db") == [(NEWEST,)]
     names = [name for (name,) in convfuzz.sql(TABLES_AND_VIEWS, db="new.db")]
     assert {"results", "_trial"} < set(names)
     for table in names:
@@ -62,12 +73,13 @@ def test_every_table_and_view_reads_the_same_before_and_after_migration(convfuzz
             for db in ("old.db", "new.db")
         )
         assert (old[0], sorted(old)) == (new[0], sorted(new)), table
-    assert convfuzz.sql("PRAGMA user_version", db="old.db") == [(1,)]
+    assert convfuzz.sql("PRAGMA user_version", db="old.db") == [(FORMATS[name],)]
 
 
-def test_named_queries_answer_alike_and_by_the_same_plan_in_both_formats(convfuzz):
-    unpack(convfuzz, "upgrade", "old.db")
-    unpack(convfuzz, "upgrade", "new.db")
+@pytest.mark.parametrize("name", ["upgrade", "defects"])
+def test_named_queries_answer_alike_and_by_the_same_plan_in_both_formats(convfuzz, name):
+    unpack(convfuzz, name, "old.db")
+    unpack(convfuzz, name, "new.db")
     migrate(convfuzz, "new.db")
     [(case,)] = convfuzz.sql("SELECT min(case_text) FROM results", db="old.db")
     arguments = {"[RUN]": [], "ID": ["1"], "CASE": [case]}
@@ -106,33 +118,35 @@ def test_reading_changes_no_byte(convfuzz):
     assert files(convfuzz) == before
 
 
-def test_a_migration_keeps_every_row_and_the_views_of_users(convfuzz):
-    path = unpack(convfuzz, "checks")
+@each_format
+def test_a_migration_keeps_every_row_and_the_views_of_users(convfuzz, name):
+    path = unpack(convfuzz, name)
     with contextlib.closing(sqlite3.connect(path)) as connection:
         connection.execute("CREATE VIEW mine AS SELECT id, example FROM findings")
         selects = {
-            name: "SELECT {} FROM {}".format(
-                ", ".join(f'"{c[1]}"' for c in connection.execute(f"PRAGMA table_info({name})")),
-                name,
+            table: "SELECT {} FROM {}".format(
+                ", ".join(f'"{c[1]}"' for c in connection.execute(f"PRAGMA table_info({table})")),
+                table,
             )
-            for (name,) in connection.execute(TABLES_AND_VIEWS).fetchall()
+            for (table,) in connection.execute(TABLES_AND_VIEWS).fetchall()
         }
 
     def contents():
-        return {name: sorted(convfuzz.sql(sql), key=repr) for name, sql in selects.items()}
+        return {table: sorted(convfuzz.sql(sql), key=repr) for table, sql in selects.items()}
 
     large = "SELECT name, rootpage, sql FROM sqlite_master WHERE tbl_name IN (?, ?, ?)"
     before = contents(), convfuzz.sql(large, "_case", "_job", "_trial")
     migrate(convfuzz)
-    assert convfuzz.sql("PRAGMA user_version") == [(2,)]
+    assert convfuzz.sql("PRAGMA user_version") == [(NEWEST,)]
     assert (contents(), convfuzz.sql(large, "_case", "_job", "_trial")) == before
 
 
+@each_format
 @pytest.mark.parametrize("killed", [True, False], ids=["killed", "disk full"])
-def test_a_migration_that_is_cut_short_leaves_format_1(convfuzz, killed):
+def test_a_migration_that_is_cut_short_leaves_the_old_format(convfuzz, name, killed):
     """Past a limit on the size of files, a write fails; fill_store is killed by it unless it
     inherits that SIGXFSZ is ignored. Each limit stops the migration at another write."""
-    path = unpack(convfuzz, "checks")
+    path = unpack(convfuzz, name)
     before = dump(path)
 
     def limit_files(limit):
@@ -147,7 +161,7 @@ def test_a_migration_that_is_cut_short_leaves_format_1(convfuzz, killed):
             restore_signals=killed,
         )
         after = dump(path)
-        if after[0] == (2,):
+        if after[0] == (NEWEST,):
             break
         assert after == before
         assert result.returncode == (-signal.SIGXFSZ if killed else 3)
@@ -173,6 +187,23 @@ def test_writers_that_start_together_migrate_once(convfuzz):
     writers = [subprocess.Popen(command) for _ in range(4)]
     assert [writer.wait() for writer in writers] == [0] * 4
     assert convfuzz.sql("SELECT count(*) FROM runs") == [(5,)]
+
+
+def test_the_runs_of_format_2_are_compared_replayed_and_resumed(convfuzz, monkeypatch):
+    unpack(convfuzz, "defects")
+    before = files(convfuzz)
+    assert "wrong-n-" in convfuzz("diff", "good", "bad", "--where", "n=..5", status=1).stdout
+    assert "wrong-n-" in convfuzz("report", "bad", "-o", "-").stdout
+    assert files(convfuzz) == before
+
+    convfuzz("sweep", "--resume", "half", "--lanes", 8, status=1)
+    by_status = "SELECT status, count(*) FROM results WHERE run = 3 GROUP BY 1"
+    assert convfuzz.sql(by_status) == [("nan", 2), ("pass", 98)]
+
+    monkeypatch.setenv("CONVFUZZ_HOST_ENGINES", "1")
+    convfuzz("sweep", "--like", "good", "--target", "host")
+    trials = "SELECT case_hash, family, status, label, time_us > 0 FROM results WHERE run = ?"
+    assert set(convfuzz.sql(trials, 4)) == set(convfuzz.sql(trials, 1))
 
 
 def test_a_run_that_took_a_comma_for_a_list_goes_on_so(convfuzz):

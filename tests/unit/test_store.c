@@ -525,8 +525,9 @@ STORE_TEST(migrations_apply_in_order_and_all_or_none)
     struct embedded_file files[] = {
         {"schema/001.sql", "this one has been applied"},
         {"schema/002.sql", "this one has been applied"},
-        {"schema/003.sql", "CREATE TABLE later (a)"},
-        {"schema/004.sql", "INSERT INTO later VALUES (3); not SQL"},
+        {"schema/003.sql", "this one has been applied"},
+        {"schema/004.sql", "CREATE TABLE later (a)"},
+        {"schema/005.sql", "INSERT INTO later VALUES (3); not SQL"},
         {NULL, NULL},
     };
     run_lock_release(f->store, f->run); /* or it would be taken for an older writer's */
@@ -538,14 +539,14 @@ STORE_TEST(migrations_apply_in_order_and_all_or_none)
     expect_rows(f,
                 "SELECT count(*), (SELECT * FROM pragma_user_version) FROM sqlite_schema"
                 " WHERE name = 'later'",
-                "0|2;");
+                "0|3;");
 
-    files[3].text = "INSERT INTO later VALUES (3)";
+    files[4].text = "INSERT INTO later VALUES (3)";
     migration_apply(f->store, files);
     migration_apply(f->store, files);
-    expect_rows(f, "SELECT * FROM later, pragma_user_version", "3|4;");
+    expect_rows(f, "SELECT * FROM later, pragma_user_version", "3|5;");
     assert_null(store_open(f->path, STORE_READ, &f->error));
-    assert_non_null(strstr(f->error.message, "has format 4"));
+    assert_non_null(strstr(f->error.message, "has format 5"));
 }
 
 STORE_TEST(a_full_disk_loses_only_whole_jobs)
