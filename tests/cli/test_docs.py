@@ -52,8 +52,11 @@ def without_a_gpu(command):
     verb = re.search(r"convfuzz (sweep|check|bisect|doctor)\b", command)
     if not verb or "--target" in command:
         return command
+    command = re.sub(r"--cases \d+", "--cases 2", command)
     extra = " --target host"
-    if verb[1] == "sweep" and not re.search("--(like|resume|cases)", command):
+    if "--tiers guided" in command:  # which takes no --cases
+        extra += " --for 1s"
+    elif verb[1] == "sweep" and not re.search("--(like|resume|cases)", command):
         extra += " --cases 2"
     if verb[1] == "bisect":
         extra += " --inject 'overrun n=1..'"
@@ -77,7 +80,7 @@ def provide_files(folder):
 def test_the_commands_run(convfuzz, page):
     folder = convfuzz.folder
     provide_files(folder)
-    commands = [command for command in commands_of(page) if re.search("convfuzz |sbatch ", command)]
+    commands = [line for line in commands_of(page) if re.search(r"(^| )(convfuzz|sbatch) ", line)]
     if commands and not any("sweep" in command for command in commands):
         convfuzz("sweep", SPACE, "--target", "host")
     environment = os.environ | {"PATH": f"{convfuzz.build}:{os.environ['PATH']}"}

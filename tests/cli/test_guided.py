@@ -1,6 +1,7 @@
 """The guided tier, and the leaving out of very slow plans."""
 
 import json
+import signal
 
 import pytest
 
@@ -49,6 +50,25 @@ def test_a_guided_tier_walks_knobs_and_is_replayed_and_leaves_its_examples(convf
     preset(convfuzz, "@tier guided generate=guided knobs=6 build=precompiled", words[:-2] + "1")
     convfuzz("sweep", *HOST, tier, "--for", "5m")
     assert convfuzz.sql("SELECT max(plan != family) FROM results WHERE run = 3") == [(1,)]
+
+
+def test_an_interrupted_guided_run_resumes_and_is_replayed_whole(convfuzz):
+    words = few_cases(30, "c=2 k=2 groups=1 in=4x4 filter=2x2")
+    tier = preset(convfuzz, "@tier guided generate=guided knobs=2 build=precompiled", words)
+    options = ("--for", "5m", "--name", "first", "--lanes", 1)
+    faults = ("--inject", "slow direct", "--inject", "wrong direct", "--no-triage")
+    sweep = convfuzz.start("sweep", *HOST, tier, *options, *faults)
+    assert any("finding 1" in line for line in sweep.stderr)
+    sweep.send_signal(signal.SIGINT)
+    sweep.communicate()
+    assert convfuzz.sql("SELECT state FROM runs") == [("interrupted",)]
+    before = set(convfuzz.sql(TRIALS, 1))
+    assert convfuzz.sql(EXAMPLES)
+
+    convfuzz("sweep", "--resume", "first", status=1)
+    assert before < set(convfuzz.sql(TRIALS, 1))
+    convfuzz("sweep", *HOST, "--like", "first", *faults[2:], status=1)
+    assert convfuzz.sql(TRIALS, 1) == convfuzz.sql(TRIALS, 2)
 
 
 @pytest.mark.parametrize("command", [("sweep", *HOST, "--cases", 5), ("list",)])

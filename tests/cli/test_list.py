@@ -138,8 +138,8 @@ def test_words_narrow_a_preset(cases):
 
 
 def test_a_short_run_sees_every_tier_unless_it_is_off(cases):
-    start = set(cases("nightly", "--cases", 20))
-    for tier in ["covering", "random", "boundaries", "knobs", "models", "large"]:
+    start = set(cases("nightly", "--cases", 40))
+    for tier in ["covering", "random", "boundaries", "knobs", "models", "large", "fused"]:
         assert cases("nightly", "--tiers", tier, "--cases", 1)[0] in start
     known = set(cases("regressions"))
     assert known & start
@@ -207,7 +207,8 @@ def test_bad_input_gets_one_line(convfuzz, arguments, text, message):
     assert message in result.stderr
 
 
-def test_sweep_runs_what_list_prints(convfuzz, cases):
+def test_sweep_runs_what_list_prints(convfuzz, cases, monkeypatch):
+    monkeypatch.setenv("CONVFUZZ_HOST_ENGINES", "1")  # for the tiers of runtime-compiled plans
     arguments = ["nightly", "--target", "host", "--cases", 25, "--seed", 4]
     convfuzz("sweep", *arguments)
     ran = {text for (text,) in convfuzz.sql("SELECT case_text FROM results")}

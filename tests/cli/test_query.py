@@ -171,7 +171,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(ask, convfuzz, database, wo
 
 def test_sql_as_people_write_it(ask):
     assert ask("select", "1", "as", "a; -- a comment") == [{"a": 1}]
-    assert ask("PRAGMA user_version") == [{"user_version": 2}]
+    assert ask("PRAGMA user_version") == [{"user_version": 3}]
     assert ask("SELECT x'00ff' AS b, NULL AS n") == [{"b": "00ff", "n": None}]
 
 

@@ -159,7 +159,7 @@ TEST(a_mistake_is_named)
         {"strid=2", "unknown key 'strid'; did you mean 'stride'?"},
         {"kernl=2", "did you mean 'filter'?"},
         {"dtype=fp61", "unknown dtype 'fp61'; did you mean 'f16'?"},
-        {"dtype=int4", "f16, bf16, f32, f64"},
+        {"dtype=complex", "f16, bf16, f32, f64, i8"},
         {"\x1b[2J=1", "'?[2J=1' is not of the form KEY=VALUE"},
         {"half", "did you mean 'dtype=f16'?"},
         {"plan=eng9", "plan= is for rules"},
