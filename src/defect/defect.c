@@ -39,8 +39,13 @@ static struct rule copy_rule(const struct rule *rule)
 
 bool defect_trigger_is_known(const struct defect *defect)
 {
-    return (defect->trigger.text && strcmp(defect->trigger.text, RULE_FENCED) != 0) ||
+    return defect_has_conditions(defect) ||
            (defect->basis != BASIS_STORED && defect->basis != BASIS_UNREPRODUCED);
+}
+
+bool defect_has_conditions(const struct defect *defect)
+{
+    return defect->trigger.text && strcmp(defect->trigger.text, RULE_FENCED) != 0;
 }
 
 bool defect_needs_fence(const struct defect *defect)

@@ -93,6 +93,9 @@ enum status status_set_worst(status_set statuses);
 /* False if none could be learned. An empty trigger otherwise means every case. */
 bool defect_trigger_is_known(const struct defect *defect);
 
+/* Whether its trigger sets some cases, plans or devices apart from the rest. */
+bool defect_has_conditions(const struct defect *defect);
+
 /* Whether it shows only as a fault at the fence. Its trigger says so, even where nothing else of it
  * is known. */
 bool defect_needs_fence(const struct defect *defect);

@@ -1,5 +1,7 @@
 #include "triage/backlog.h"
 
+#include "triage/vacuous.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +18,7 @@ struct engine_backlog {
     ARRAY(struct conv_case) passes; /* a uniform sample */
     int64_t passes_seen;
     ARRAY(struct open_failure) failures;
+    int64_t failures_seen[STATUS_COUNT]; /* unexplained when they came, whether kept or not */
     int tries[STATUS_COUNT];
 };
 
@@ -51,17 +54,36 @@ void backlog_add_pass(struct triage_backlog *backlog, const struct triage_trial 
         engine->passes.items[place % PASSES_KEPT] = pass->conv;
 }
 
+/* How much an investigation of the engine is likely to explain, in powers of 4. Each one that it
+ * has had counts against it, so that a cause which comes out in pieces holds up no other. */
+static int promise_of(const struct engine_backlog *engine, enum status status)
+{
+    int64_t seen = 0;
+    int promise = 0;
+    for (enum status alike = 0; alike < STATUS_COUNT; alike++) {
+        if (status_kind(status) & STATUS_BIT(alike)) {
+            seen += engine->failures_seen[alike];
+            promise -= engine->tries[alike];
+        }
+    }
+    for (; seen >= 4; seen /= 4)
+        promise++;
+    return promise;
+}
+
 /* Crashes come first, since probes keep out of their triggers. A further engine is quick to settle,
  * and may spare an investigation. A plain case makes a simpler witness than a fused one. Of one
- * kind the last status comes first: it hides no other. */
-static bool is_more_urgent(const struct open_failure *a, const struct open_failure *b)
+ * kind the last status comes first: it hides no other. `lead` is by how much `a` has more promise.
+ */
+static bool is_more_urgent(const struct open_failure *a, const struct open_failure *b, int lead)
 {
     const int differences[] = {
         triage_trial_crashed(&b->trial) - triage_trial_crashed(&a->trial),
         b->engine_only - a->engine_only,
         a->excused - b->excused,
-        (int)case_graph(&a->trial.conv) - (int)case_graph(&b->trial.conv),
         (int)a->trial.plan.reach - (int)b->trial.plan.reach,
+        -lead,
+        (int)case_graph(&a->trial.conv) - (int)case_graph(&b->trial.conv),
         (int)b->trial.status - (int)a->trial.status,
     };
     for (size_t i = 0; i < COUNT_OF(differences); i++)
@@ -88,13 +110,14 @@ void backlog_add_failure(struct triage_backlog *backlog, const struct open_failu
             return;
         }
         count++;
-        if (!least || is_more_urgent(least, other))
+        if (!least || is_more_urgent(least, other, 0))
             least = other;
     }
+    engine->failures_seen[failure->trial.status] += !failure->engine_only;
     backlog->overflowed |= count >= FAILURES_KEPT;
     if (count < FAILURES_KEPT)
         ARRAY_PUSH(&engine->failures, *failure);
-    else if (least && is_more_urgent(failure, least))
+    else if (least && is_more_urgent(failure, least, 0))
         *least = *failure;
 }
 
@@ -123,14 +146,17 @@ backlog_choose(const struct triage_backlog *backlog,
                bool (*may_start)(const struct open_failure *failure, void *context), void *context)
 {
     const struct open_failure *best = NULL;
+    int best_promise = 0;
     for (size_t e = 0; e < backlog->engines.count; e++) {
         const struct engine_backlog *engine = &backlog->engines.items[e];
         for (size_t i = 0; i < engine->failures.count; i++) {
             const struct open_failure *failure = &engine->failures.items[i];
+            int promise = promise_of(engine, failure->trial.status);
             if (failure->tries < TRIES_MAX &&
                 engine->tries[failure->trial.status] < ENGINE_TRIES_MAX &&
-                (!best || is_more_urgent(failure, best)) && may_start(failure, context))
-                best = failure;
+                (!best || is_more_urgent(failure, best, promise - best_promise)) &&
+                may_start(failure, context))
+                best = failure, best_promise = promise;
         }
     }
     return best;
@@ -161,6 +187,7 @@ sample_list backlog_samples(struct triage_backlog *backlog, const struct triage_
             ARRAY_PUSH(&samples,
                        (struct sample){engine->failures.items[i].trial.conv, SAMPLE_FAILS});
     for (size_t i = 0; i < engine->passes.count; i++)
-        ARRAY_PUSH(&samples, (struct sample){engine->passes.items[i], SAMPLE_STORED_PASS});
+        if (!pass_is_vacuous(&engine->passes.items[i], &failure->conv, STATUS_BIT(failure->status)))
+            ARRAY_PUSH(&samples, (struct sample){engine->passes.items[i], SAMPLE_STORED_PASS});
     return samples;
 }

@@ -40,5 +40,5 @@ backlog_choose(const struct triage_backlog *backlog,
 /* An investigation of the failure has ended. After a few, it or its engine is given up. */
 void backlog_count_try(struct triage_backlog *backlog, const struct triage_trial *failure);
 
-/* The failures with that one's engine and status, and the engine's passes. */
+/* The failures with that one's engine and status, and the engine's passes that are not vacuous. */
 sample_list backlog_samples(struct triage_backlog *backlog, const struct triage_trial *failure);

@@ -19,6 +19,8 @@ static bool meets(const struct candidate_condition *condition, const struct feat
 {
     if (condition->choices)
         return condition->choices >> value->low[0] & 1;
+    if (condition->no_multiple)
+        return value->low[0] % condition->step != 0;
     unsigned met = 0;
     for (int d = 0; d < value->count; d++)
         met |= (unsigned)(value->low[d] >= condition->low && value->high[d] <= condition->high &&
@@ -41,7 +43,7 @@ static bool is_plain(const struct candidate_listing *listing,
     if (condition->scope >= 0 || feature == FEATURE_WLAYOUT || feature == FEATURE_YLAYOUT ||
         (flags & FEATURE_IS_OPTIONAL && meets(condition, &listing->usual, listing->usual.count)))
         return false;
-    if (is_number &&
+    if (is_number && !condition->no_multiple &&
         ((condition->high < INT64_MAX &&
           (condition->high > SMALL_MAX || is_gap || feature == FEATURE_IN)) ||
          (condition->step > 1 && (flags & FEATURE_IS_DERIVED || !(flags & FEATURE_IS_SIZE))) ||
@@ -183,6 +185,30 @@ static void list_residues(const struct candidate_listing *listing, int scope, in
     }
 }
 
+/* Kernels load channels in vectors, and take another path for what is left over. That is told from
+ * a bound or a residue once two multiples pass, and both odd and even values fail beyond them. */
+static void list_no_multiples(const struct candidate_listing *listing)
+{
+    for (int64_t step = NO_MULTIPLE_LEAST; step <= NO_MULTIPLE_MOST; step *= 2) {
+        int64_t first = INT64_MAX, second = INT64_MAX, last_failure[2] = {0};
+        for (size_t i = 0; i < listing->count; i++) {
+            int64_t value = listing->values[i].low[0];
+            bool fails = listing->samples->items[i].kind == SAMPLE_FAILS;
+            if (fails && value % step != 0) {
+                last_failure[value % 2] = MAX(last_failure[value % 2], value);
+            } else if (!fails && value % step == 0 && value != first) {
+                second = MIN(second, MAX(first, value));
+                first = MIN(first, value);
+            }
+        }
+        if (MIN(last_failure[0], last_failure[1]) > second)
+            offer(listing,
+                  (struct candidate_condition){
+                      .scope = IN_EVERY_DIMENSION, .step = step, .no_multiple = true},
+                  0);
+    }
+}
+
 static void list_numbers(const struct candidate_listing *listing, int scope)
 {
     const struct feature_value *witness = &listing->witness;
@@ -231,6 +257,8 @@ condition_list conditions_list(const struct conv_case *witness, const sample_lis
                                                             : 0;
         for (int scope = IN_EVERY_DIMENSION; scope < end; scope++)
             list_numbers(&listing, scope);
+        if (listing.feature >= FEATURE_N && listing.feature <= FEATURE_GROUP_K)
+            list_no_multiples(&listing);
     }
     free(listing.values);
     return list;
@@ -255,6 +283,10 @@ static void append_word(struct text *word, const struct candidate_condition *con
 {
     const struct feature_traits *traits = feature_traits(condition->feature);
     text_printf(word, "%s%s=", traits->key, condition->scope == IN_ANY_DIMENSION ? ".any" : "");
+    if (condition->no_multiple) {
+        no_multiple_append(condition->step, word);
+        return;
+    }
     if (traits->choices) {
         for (int value = 0; value < traits->choices->count; value++)
             if (condition->choices >> value & 1)
@@ -282,8 +314,8 @@ static int64_t common_multiple(int64_t a, int64_t b)
 /* Two conditions on any dimension may be met by different ones, so they cannot be joined. */
 static bool joins(const struct candidate_condition *a, const struct candidate_condition *b)
 {
-    return a == b ||
-           (a->feature == b->feature && a->scope == b->scope && a->scope != IN_ANY_DIMENSION);
+    return a == b || (a->feature == b->feature && a->scope == b->scope &&
+                      a->scope != IN_ANY_DIMENSION && !a->no_multiple && !b->no_multiple);
 }
 
 struct trigger conditions_to_trigger(const struct candidate_condition *const chosen[], size_t count,

@@ -19,6 +19,7 @@ struct candidate_condition {
     int64_t low, high; /* INT64_MAX: no upper bound */
     int64_t step;      /* counted from `low` */
     unsigned choices;  /* of a choice, in place of the three above */
+    bool no_multiple;  /* any value that `step` does not divide, in place of the bounds */
     struct sample_set meets;
 };
 

@@ -208,7 +208,7 @@ static enum investigation_step shrink(struct investigation *investigation)
 
     struct learning *learning = &investigation->learning;
     struct triage_trial smallest = tester->failure;
-    learning->witness = smallest.conv = conv;
+    learning->witness = tester->witness = smallest.conv = conv;
     learning->sampler.cost_limit = MAX(learning->sampler.cost_limit, 4 * probe_cost(&conv));
     tester->costly = tester_make(NULL, NULL, &smallest, investigation->context->cheap_cost).costly;
     if (tester->log->limit.seconds > 0) /* or else the log was closed */

@@ -1,5 +1,7 @@
 #include "triage/merge.h"
 
+#include <string.h>
+
 enum { INSIDE_PROBES = 20, REMOVED_FROM = 4 };
 
 /* Counts the answers to some probes. */
@@ -36,6 +38,32 @@ static void ask_every_edge(const struct tester *tester, const struct tracked_def
     }
 }
 
+/* Whether taking some condition from the failure is seen to end it. */
+static bool trigger_matters(const struct tester *tester, const struct trigger *trigger)
+{
+    struct conv_case removed;
+    for (size_t i = 0; i < trigger->conditions.count && tester_is_ready(tester); i++)
+        if (trigger_remove(trigger, i, &tester->failure.conv, &removed) &&
+            tester_shows_absent(tester, &removed))
+            return true;
+    return false;
+}
+
+/* For an engine that takes no case outside the trigger. Without a condition, an inexact defect
+ * would excuse whatever else is wrong with the engine, so it follows only its own to a new version.
+ */
+static bool fails_on_bare_witness(const struct tester *tester, const struct defect *defect)
+{
+    const struct triage_trial *failure = &tester->failure;
+    bool same_family =
+        strcmp(plan_family(defect->plan.name).name, plan_family(failure->plan.name).name) == 0;
+    if (case_operation(&defect->witness) != case_operation(&failure->conv) ||
+        !(defect_has_conditions(defect) || defect->basis == BASIS_EXACT || same_family))
+        return false;
+    struct probe_reply reply = tester_run(tester, &defect->witness);
+    return reply_find(&reply, status_kind(failure->status)) != NULL;
+}
+
 /* Engines are specialised by dtype and layout, so the witness is also tried with the failure's. */
 static bool fails_on_witness(const struct tester *tester, const struct tracked_defect *tracked)
 {
@@ -52,12 +80,13 @@ static bool fails_on_witness(const struct tester *tester, const struct tracked_d
     return reply_find(&reply, statuses) != NULL;
 }
 
-static bool shares_cause(const struct tester *own, const struct tracked_defect *tracked,
+bool engine_shares_cause(const struct tester *own, const struct tracked_defect *tracked,
                          struct sampler sampler)
 {
     const struct defect *defect = &tracked->defect;
     const struct trigger *trigger = &tracked->trigger;
     struct tester tester = *own;
+    tester.witness = defect->witness;
     if (defect->intermittent)
         tester.repeats = 64;
     if (rule_reads(&defect->trigger, SUBJECT_PLAN))
@@ -80,8 +109,16 @@ static bool shares_cause(const struct tester *own, const struct tracked_defect *
         if (i < REMOVED_FROM)
             ask_removals(&tester, trigger, &conv, &outside);
     }
-    return tester_is_ready(&tester) && !probe_log_is_spent(tester.log) &&
-           inside.of[ANSWER_PASSES] == 0 && outside.of[ANSWER_FAILS] == 0;
+    if (!tester_is_ready(&tester) || probe_log_is_spent(tester.log) ||
+        inside.of[ANSWER_PASSES] > 0 || outside.of[ANSWER_FAILS] > 0)
+        return false;
+
+    /* The witness took on the failure's settings, and with them perhaps the failure's own cause.
+     * So that it fails is evidence only if the trigger is seen to matter. */
+    return (outside.of[ANSWER_PASSES] > 0 || (thorough && !tracked->is_entry) ||
+            trigger_matters(&tester, trigger) ||
+            (tester_is_ready(&tester) && fails_on_bare_witness(&tester, defect))) &&
+           tester_is_ready(&tester);
 }
 
 /* Kernels that are compiled at run time share no code with those that are shipped, and get too few
@@ -105,7 +142,7 @@ bool merge_engine(struct defect_set *set, const struct tester *tester, struct sa
     const struct triage_trial *failure = &tester->failure;
     for (size_t i = 0; i < set->defects.count && tester_is_ready(tester); i++) {
         struct tracked_defect *tracked = set->defects.items[i];
-        if (may_explain(tracked, failure) && shares_cause(tester, tracked, sampler)) {
+        if (may_explain(tracked, failure) && engine_shares_cause(tester, tracked, sampler)) {
             defect_add_site(&tracked->defect, &failure->conv, failure->plan.name);
             set->revision++;
             return true;

@@ -1,5 +1,7 @@
 #include "triage/merge.h"
 
+#include "triage/evidence.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,58 +14,26 @@ static const status_set damage = STATUS_BIT(STATUS_OVERRUN) | STATUS_BIT(STATUS_
 static const status_set gradual =
     STATUS_BIT(STATUS_IMPRECISE) | STATUS_BIT(STATUS_UNSTABLE) | STATUS_BIT(STATUS_EXCESSIVE);
 
-/* Of a defect's failures, and of its passes: how many a merge fits a trigger to, and keeps. */
-enum { FITTED_MAX = 400, KEPT_MAX = 4000 };
+/* Of a defect's failures, and of its passes: how many a merge keeps. */
+enum { KEPT_MAX = 4000 };
 
 enum relation {
     RELATION_NONE,
     RELATION_INSIDE,   /* the old trigger serves for both */
     RELATION_AROUND,   /* the new one does */
     RELATION_OVERLAPS, /* what they have in common does */
+    RELATION_PIECES,   /* the conditions that both have do */
 };
 
 /* An old defect beside the one that was just learned. */
 struct defect_pair {
     const struct defect_set *set;
     const struct tester *tester;
+    struct sampler sampler;
     struct tracked_defect *old;
     const struct tracked_defect *new;
     bool same_engine, both_exact;
 };
-
-/* A defect that was read rather than learned has only its word for what fails and what passes. */
-static void presume_samples(struct tracked_defect *tracked, struct sampler sampler)
-{
-    enum { PRESUMED = 24 };
-    const struct trigger *trigger = &tracked->trigger;
-    struct conv_case conv = tracked->defect.witness, removed;
-    sampler.cost_limit = MAX(sampler.cost_limit, 4 * probe_cost(&conv));
-    for (int i = tracked->samples.count > 0 ? PRESUMED : 0; i < PRESUMED; i++) {
-        ARRAY_PUSH(&tracked->samples, (struct sample){conv, SAMPLE_FAILS});
-        for (size_t c = 0; c < trigger->conditions.count && i < PRESUMED / 4; c++)
-            if (trigger_remove(trigger, c, &conv, &removed))
-                ARRAY_PUSH(&tracked->samples, (struct sample){removed, SAMPLE_PASSES});
-        conv = sampler_vary(&sampler, trigger, &tracked->defect.witness);
-    }
-}
-
-static bool holds_failures_of(const struct trigger *trigger, const struct tracked_defect *tracked)
-{
-    for (size_t i = 0; i < tracked->samples.count; i++) {
-        const struct sample *sample = &tracked->samples.items[i];
-        if (sample->kind == SAMPLE_FAILS && trigger_holds(&tracked->trigger, &sample->conv) &&
-            !trigger_holds(trigger, &sample->conv))
-            return false;
-    }
-    return true;
-}
-
-/* Where another defect hid some cases from one engine, its trigger came out too narrow. */
-static bool fits_evidence_of(const struct trigger *trigger, const struct tracked_defect *tracked)
-{
-    return holds_failures_of(trigger, tracked) &&
-           samples_count_inside(&tracked->samples, trigger, false) == 0;
-}
 
 static bool has_plan_conditions_of(const struct trigger *trigger, const struct trigger *other)
 {
@@ -82,77 +52,6 @@ static int count_distinctive(const struct trigger *trigger, const struct trigger
         count += trigger_has(also_in, condition->text) && condition_is_distinctive(condition);
     }
     return count;
-}
-
-static bool is_evidence(const struct tracked_defect *tracked, const struct sample *sample)
-{
-    return sample->kind != SAMPLE_FAILS || trigger_holds(&tracked->trigger, &sample->conv);
-}
-
-/* Appends the failures that the defect explains, and its passes, up to `most` of each. They are
- * taken evenly, so that every part of a merged defect keeps its say. */
-static void append_evidence(sample_list *samples, const struct tracked_defect *tracked, size_t most)
-{
-    const sample_list *own = &tracked->samples;
-    size_t total[2] = {0}, credit[2] = {0};
-    for (size_t i = 0; i < own->count; i++)
-        total[own->items[i].kind == SAMPLE_FAILS] += is_evidence(tracked, &own->items[i]);
-    for (size_t i = 0; i < own->count; i++) {
-        bool fails = own->items[i].kind == SAMPLE_FAILS;
-        if (!is_evidence(tracked, &own->items[i]) || (credit[fails] += most) < total[fails])
-            continue;
-        credit[fails] -= total[fails];
-        ARRAY_PUSH(samples, own->items[i]);
-    }
-}
-
-static bool keeps_failures(const struct rule *condition, const struct tracked_defect *tracked)
-{
-    struct trigger alone = {{.items = (struct rule *)condition, .count = 1}};
-    return holds_failures_of(&alone, tracked);
-}
-
-/* The first condition on the feature that all the failures of both meet, or NULL. */
-static const char *find_common_condition(const struct trigger *const sources[], size_t count,
-                                         enum feature feature, const struct tracked_defect *a,
-                                         const struct tracked_defect *b)
-{
-    for (size_t s = 0; s < count; s++) {
-        for (size_t i = 0; i < sources[s]->conditions.count; i++) {
-            const struct rule *condition = &sources[s]->conditions.items[i];
-            enum feature own;
-            if (feature_of_word(condition->text, &own) && own == feature &&
-                keeps_failures(condition, a) && keeps_failures(condition, b))
-                return condition->text;
-        }
-    }
-    return NULL;
-}
-
-/* The conditions of each that the other's failures meet too, and any that a fit to both adds. */
-static struct trigger common_trigger(const struct tracked_defect *a, const struct tracked_defect *b)
-{
-    sample_list both = {0};
-    append_evidence(&both, a, FITTED_MAX);
-    append_evidence(&both, b, FITTED_MAX);
-    struct trigger fitted = fit_trigger(&a->defect.witness, &both, FIT_ALL_FAILURES), common = {0};
-    const struct trigger *const sources[] = {&a->trigger, &b->trigger, &fitted};
-    for (enum feature feature = 0; feature < FEATURE_COUNT; feature++) {
-        const char *word = find_common_condition(sources, COUNT_OF(sources), feature, a, b);
-        size_t passes = samples_count_inside(&both, &common, false);
-        if (word)
-            trigger_add(&common, word);
-        if (word && samples_count_inside(&both, &common, false) == passes)
-            rule_free(&common.conditions.items[--common.conditions.count]);
-    }
-    for (size_t i = 0; i < a->trigger.conditions.count; i++) {
-        const struct rule *condition = &a->trigger.conditions.items[i];
-        if (!rule_reads(condition, SUBJECT_CASE) && trigger_has(&b->trigger, condition->text))
-            trigger_add(&common, condition->text);
-    }
-    trigger_free(&fitted);
-    free(both.items);
-    return common;
 }
 
 static status_set alike_statuses(status_set statuses)
@@ -181,15 +80,11 @@ static bool fails_in_engines_of(const struct tester *own, const struct defect *d
     return false;
 }
 
-static bool fail_on_each_other(const struct defect_pair *pair)
+static bool old_fails_on_witness_of_new(const struct defect_pair *pair)
 {
     const struct defect *old = &pair->old->defect, *new = &pair->new->defect;
-    if (pair->same_engine || old->unsafe)
-        return pair->same_engine;
-    struct conv_case adapted = case_with_settings_of(&old->witness, &new->witness);
-    struct probe_reply reply = tester_run(pair->tester, &adapted);
-    bool fails = reply_find(&reply, alike_statuses(new->statuses)) != NULL;
-    adapted = case_with_settings_of(&new->witness, &old->witness);
+    struct conv_case adapted = case_with_settings_of(&new->witness, &old->witness);
+    bool fails = false;
     unsigned listed =
         1U << case_operation(&old->witness) | (pair->tester->costly ? 0 : defect_operations(old));
     for (enum operation each = 0; each < OPERATION_COUNT && !fails && tester_is_ready(pair->tester);
@@ -202,6 +97,16 @@ static bool fail_on_each_other(const struct defect_pair *pair)
     return fails;
 }
 
+static bool fail_on_each_other(const struct defect_pair *pair)
+{
+    const struct defect *old = &pair->old->defect, *new = &pair->new->defect;
+    if (pair->same_engine || old->unsafe)
+        return pair->same_engine;
+    struct conv_case adapted = case_with_settings_of(&old->witness, &new->witness);
+    struct probe_reply reply = tester_run(pair->tester, &adapted);
+    return reply_find(&reply, alike_statuses(new->statuses)) || old_fails_on_witness_of_new(pair);
+}
+
 /* An inexact defect's witness may be just a case that the other's engines get right, or refuse. */
 static bool old_fails_on_samples_of_new(const struct defect_pair *pair)
 {
@@ -211,7 +116,7 @@ static bool old_fails_on_samples_of_new(const struct defect_pair *pair)
         !tester_is_ready(pair->tester))
         return false;
     sample_list samples = {0};
-    append_evidence(&samples, pair->new, TRIED);
+    evidence_append(&samples, pair->new, TRIED);
     bool fails = false;
     for (size_t i = 0; i < samples.count; i++)
         fails |= samples.items[i].kind == SAMPLE_FAILS &&
@@ -255,13 +160,13 @@ static bool overlap(const struct defect_pair *pair)
     /* Two uneven edges along one feature, such as a batch of 87,380 and one of 131,070. */
     if (defect_crashes(&old->defect) || defect_crashes(&new->defect) || new->defect.intermittent)
         return false;
-    struct trigger common = common_trigger(old, new);
+    struct trigger common = evidence_common_trigger(old, new);
     bool distinctive = count_distinctive(&common, &common) > 0;
     trigger_free(&common);
     return distinctive && pair->same_engine;
 }
 
-static enum relation relate(const struct defect_pair *pair)
+static enum relation relate_triggers(const struct defect_pair *pair)
 {
     const struct tracked_defect *old = pair->old, *new = pair->new;
     bool same_status = old->defect.statuses & new->defect.statuses;
@@ -276,13 +181,13 @@ static enum relation relate(const struct defect_pair *pair)
         return one_cause ? RELATION_INSIDE : RELATION_NONE;
     }
     if (alike && same_status && pair->both_exact) {
-        if (fits_evidence_of(&old->trigger, new) && !(old->is_entry && pair->same_engine))
+        if (evidence_fits(&old->trigger, new) && !(old->is_entry && pair->same_engine))
             return RELATION_INSIDE;
-        if (fits_evidence_of(&new->trigger, old))
+        if (evidence_fits(&new->trigger, old))
             return RELATION_AROUND;
     }
     if (old->is_entry && pair->same_engine && same_plans &&
-        holds_failures_of(same_status ? &new->trigger : &old->trigger, same_status ? old : new))
+        evidence_lies_in(same_status ? &new->trigger : &old->trigger, same_status ? old : new))
         return same_status ? RELATION_AROUND : RELATION_INSIDE;
     bool is_gradual = !((old->defect.statuses | new->defect.statuses) & ~gradual);
     return (same_plans || is_gradual) && overlap(pair) && fail_on_each_other(pair)
@@ -290,22 +195,60 @@ static enum relation relate(const struct defect_pair *pair)
                : RELATION_NONE;
 }
 
+/* An entry excuses what it takes in, so likeness is not enough for a further engine. Its failures
+ * must lie in the entry's trigger, and a probe must tie it to the entry's own engines or witness.
+ */
+static bool entry_admits_engine(const struct defect_pair *pair, enum relation relation)
+{
+    const struct defect *entry = &pair->old->defect;
+    bool has_conditions = defect_has_conditions(entry);
+    if (pair->both_exact && has_conditions && relation != RELATION_OVERLAPS)
+        return true;
+    if (entry->unsafe || !evidence_lies_in(&pair->old->trigger, pair->new) ||
+        (entry->basis != BASIS_EXACT && entry->plan.build != pair->new->defect.plan.build))
+        return false;
+    return (has_conditions &&
+            (old_fails_on_witness_of_new(pair) || old_fails_on_samples_of_new(pair))) ||
+           (tester_is_ready(pair->tester) &&
+            engine_shares_cause(pair->tester, pair->old, pair->sampler));
+}
+
+static enum relation relate(const struct defect_pair *pair)
+{
+    const struct tracked_defect *old = pair->old, *new = pair->new;
+    enum relation relation = relate_triggers(pair);
+    if (old->is_entry)
+        return relation == RELATION_NONE || pair->same_engine || entry_admits_engine(pair, relation)
+                   ? relation
+                   : RELATION_NONE;
+    bool may_be_pieces =
+        relation == RELATION_NONE && pair->same_engine &&
+        old->defect.statuses & new->defect.statuses &&
+        old->defect.intermittent ==
+            new->defect.intermittent &&has_plan_conditions_of(&old->trigger, &new->trigger) &&
+        has_plan_conditions_of(&new->trigger, &old->trigger);
+    return may_be_pieces && pieces_are_one(pair->tester, pair->sampler, old, new) ? RELATION_PIECES
+                                                                                  : relation;
+}
+
 static void absorb(struct tracked_defect *into, struct tracked_defect *from, enum relation relation)
 {
     struct defect *defect = &into->defect;
     if (relation == RELATION_OVERLAPS)
-        tracked_defect_set_trigger(into, common_trigger(into, from));
+        tracked_defect_set_trigger(into, evidence_common_trigger(into, from));
     if (relation == RELATION_AROUND)
         tracked_defect_set_trigger(into, trigger_parse(from->defect.trigger.text));
-    if (relation == RELATION_OVERLAPS || from->defect.basis != BASIS_EXACT)
+    if (relation == RELATION_PIECES)
+        tracked_defect_set_trigger(into, pieces_shared_trigger(&into->trigger, &from->trigger));
+    if (relation >= RELATION_OVERLAPS || from->defect.basis != BASIS_EXACT)
         defect->basis = BASIS_NECESSARY;
     defect_add_sites_of(defect, &from->defect);
     defect->statuses |= from->defect.statuses;
     if (case_compare_size(&from->defect.witness, &defect->witness) < 0)
         defect->witness = from->defect.witness, defect->plan = from->defect.plan;
     sample_list both = {0};
-    append_evidence(&both, into, KEPT_MAX);
-    append_evidence(&both, from, KEPT_MAX);
+    evidence_append(&both, into, KEPT_MAX);
+    evidence_append(&both, from, KEPT_MAX);
     free(into->samples.items);
     into->samples = both;
     into->widens = into->widens ? into->widens : from->widens;
@@ -317,7 +260,7 @@ static void join_entry(struct tracked_defect *entry, struct tracked_defect *lear
                        const struct triage_trial *failure)
 {
     if (!tracked_defect_lists_engine(entry, failure) &&
-        holds_failures_of(&entry->trigger, learned) &&
+        evidence_lies_in(&entry->trigger, learned) &&
         entry->defect.statuses & status_kind(failure->status)) {
         defect_add_site(&entry->defect, &failure->conv, failure->plan.name);
         learned->retired = true;
@@ -349,7 +292,7 @@ static void absorb_corners(const struct defect_set *set, struct tracked_defect *
             corner->defect.statuses & alike_statuses(whole->defect.statuses) &&
             share_engine(&whole->defect, &corner->defect) &&
             has_plan_conditions_of(&corner->trigger, &whole->trigger) &&
-            holds_failures_of(&whole->trigger, corner))
+            evidence_lies_in(&whole->trigger, corner))
             absorb(whole, corner, RELATION_INSIDE);
     }
 }
@@ -365,9 +308,9 @@ bool merge_learned(struct defect_set *set, const struct tester *tester, struct s
             !tracked_defect_suits_target(old, &tester->failure) ||
             defect_needs_fence(&old->defect) != defect_needs_fence(&learned->defect))
             continue;
-        presume_samples(old, sampler);
+        evidence_presume(old, sampler);
         relations[i] = relate(&(struct defect_pair){
-            set, tester, old, learned, tracked_defect_lists_engine(old, &tester->failure),
+            set, tester, sampler, old, learned, tracked_defect_lists_engine(old, &tester->failure),
             old->defect.basis == BASIS_EXACT && learned->defect.basis == BASIS_EXACT});
     }
     bool ready = tester_is_ready(tester);
@@ -379,8 +322,8 @@ bool merge_learned(struct defect_set *set, const struct tester *tester, struct s
         } else if (relations[i] != RELATION_NONE && whole == learned) {
             absorb(old, learned, relations[i]);
             whole = old;
-        } else if (relations[i] == RELATION_OVERLAPS) {
-            absorb(whole, old, RELATION_OVERLAPS);
+        } else if (relations[i] >= RELATION_OVERLAPS) {
+            absorb(whole, old, relations[i]);
         }
     }
     if (ready) {

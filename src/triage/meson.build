@@ -2,6 +2,7 @@ sources += files(
   'backlog.c',
   'candidate.c',
   'defect_set.c',
+  'evidence.c',
   'feature.c',
   'fit.c',
   'investigation.c',
@@ -9,6 +10,7 @@ sources += files(
   'learn.c',
   'merge_engine.c',
   'merge_learned.c',
+  'merge_pieces.c',
   'probe_log.c',
   'removal.c',
   'retract.c',
@@ -18,4 +20,5 @@ sources += files(
   'title.c',
   'triage.c',
   'trigger.c',
+  'vacuous.c',
 )

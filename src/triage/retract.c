@@ -1,5 +1,7 @@
 #include "triage/retract.h"
 
+#include "triage/vacuous.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +29,8 @@ bool retract_contradicted(struct defect_set *set, const struct triage_trial *pas
     for (size_t i = 0; i < set->defects.count; i++) {
         struct tracked_defect *tracked = set->defects.items[i];
         if (may_retract(set, tracked) && defect_has_site(&tracked->defect, &subject) &&
-            rule_match(&tracked->defect.trigger, &subject) == MATCH_YES)
+            rule_match(&tracked->defect.trigger, &subject) == MATCH_YES &&
+            !pass_is_vacuous(&pass->conv, &tracked->defect.witness, tracked->defect.statuses))
             retract(set, tracked);
     }
     return set->retractions > before;

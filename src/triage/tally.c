@@ -1,6 +1,7 @@
 #include "triage/tally.h"
 
 #include "triage/title.h"
+#include "triage/vacuous.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -185,7 +186,8 @@ void tally_add_pass(struct defect_tally *tally, const struct triage_trial *pass,
             part->may_hold =
                 part->tracked->met && trigger_holds(&part->tracked->trigger, &pass->conv);
         if (part->may_hold && part->row != counted && defect_has_site(defect, &subject) &&
-            rule_match(&defect->trigger, &subject) == MATCH_YES) {
+            rule_match(&defect->trigger, &subject) == MATCH_YES &&
+            !pass_is_vacuous(&pass->conv, &defect->witness, defect->statuses)) {
             tally->rows.items[part->row].passes++;
             counted = part->row;
         }

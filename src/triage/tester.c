@@ -1,6 +1,7 @@
 #include "triage/tester.h"
 
 #include "spec/epilogue.h"
+#include "triage/vacuous.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ struct tester tester_make(struct probe_log *log, const struct defect_set *set,
         log,
         set,
         *failure,
+        failure->conv,
         .scope = compiles || crashes ? PROBE_PLAN : PROBE_FAMILY,
         .repeats = failure->status == STATUS_UNSTABLE ? 4 : 1,
         .costly =
@@ -61,17 +63,26 @@ const struct probe_failure *reply_find(const struct probe_reply *reply, status_s
     return found;
 }
 
+bool tester_is_blind(const struct tester *tester, const struct conv_case *conv)
+{
+    return pass_is_vacuous(conv, &tester->witness, STATUS_BIT(tester->failure.status));
+}
+
 /* A trial is named by the first status that applies, so an earlier one may hide ours, and a later
  * one of another kind shows that ours did not happen. */
-static enum answer judge(const struct probe_reply *reply, enum status status)
+static enum answer judge(const struct tester *tester, const struct conv_case *conv,
+                         const struct probe_reply *reply)
 {
+    enum status status = tester->failure.status;
     if (reply_find(reply, STATUS_BIT(status)))
         return ANSWER_FAILS;
     if (reply_find(reply, status_kind(status) | (STATUS_BIT(status) - 1)))
         return ANSWER_OTHER;
     if (reply->unjudged)
         return ANSWER_UNKNOWN;
-    return reply->passes || reply->failures.count > 0 ? ANSWER_PASSES : ANSWER_REFUSED;
+    if (!reply->passes && reply->failures.count == 0)
+        return ANSWER_REFUSED;
+    return tester_is_blind(tester, conv) ? ANSWER_UNKNOWN : ANSWER_PASSES;
 }
 
 static bool is_explained(const struct tester *tester, const struct conv_case *conv)
@@ -87,7 +98,15 @@ enum answer tester_ask(const struct tester *tester, const struct conv_case *conv
     if (!case_validate(conv, NULL) || is_explained(tester, conv))
         return ANSWER_UNKNOWN;
     struct probe_reply reply = tester_run(tester, conv);
-    return judge(&reply, tester->failure.status);
+    return judge(tester, conv, &reply);
+}
+
+bool tester_shows_absent(const struct tester *tester, const struct conv_case *conv)
+{
+    struct probe_reply reply = tester_run(tester, conv);
+    status_set ours_or_earlier = 2 * STATUS_BIT(tester->failure.status) - 1;
+    return (reply.passes || reply.failures.count > 0) && !reply_find(&reply, ours_or_earlier) &&
+           !tester_is_blind(tester, conv);
 }
 
 bool tester_list_samples(const struct tester *tester, sample_list *samples)
@@ -102,7 +121,7 @@ bool tester_list_samples(const struct tester *tester, sample_list *samples)
             case_operation(&request->conv) != case_operation(&failure->conv) ||
             strcmp(request->plan.name, failure->plan.name) != 0)
             continue;
-        enum answer answer = judge(&entry->reply, failure->status);
+        enum answer answer = judge(tester, &request->conv, &entry->reply);
         disagree |= answer == ANSWER_FAILS && entry->reply.passes;
         if (answer == ANSWER_PASSES)
             ARRAY_PUSH(samples, (struct sample){request->conv, SAMPLE_PASSES});

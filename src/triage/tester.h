@@ -9,6 +9,7 @@ struct tester {
     struct probe_log *log;
     const struct defect_set *set;
     struct triage_trial failure;
+    struct conv_case witness; /* the smallest case known to fail so; at first, the failure's */
     enum probe_scope scope;
     int repeats;
 
@@ -30,8 +31,16 @@ struct probe_reply tester_run(const struct tester *tester, const struct conv_cas
 const struct probe_failure *reply_find(const struct probe_reply *reply, status_set statuses);
 
 /* A case that another defect explains would fail whatever this one does, so it is not run, and is
- * ANSWER_UNKNOWN. That also keeps shrinking from sliding into a cause that is known. */
+ * ANSWER_UNKNOWN. That also keeps shrinking from sliding into a cause that is known. A vacuous
+ * pass is ANSWER_UNKNOWN too. */
 enum answer tester_ask(const struct tester *tester, const struct conv_case *conv);
+
+/* Runs the case even if another defect explains it, and says whether that showed the failure to be
+ * gone: it passed, or failed only in ways that hide no failure of ours. */
+bool tester_shows_absent(const struct tester *tester, const struct conv_case *conv);
+
+/* Whether a pass of the case would say nothing of the failure. */
+bool tester_is_blind(const struct tester *tester, const struct conv_case *conv);
 
 /* Appends every case that failed or passed. Returns whether the family's plans disagreed on any. */
 bool tester_list_samples(const struct tester *tester, sample_list *samples);

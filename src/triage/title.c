@@ -108,6 +108,10 @@ static void append_condition(struct text *text, const char *word)
         append_scale(text, values, feature == FEATURE_ALPHA);
         return;
     }
+    if (no_multiple_step(word) > 0) {
+        text_printf(text, "not a multiple of %d", (int)no_multiple_step(word));
+        return;
+    }
     for (const char *at = values; *at;) {
         size_t length = strcspn(at, ",");
         text_append(text, at > values ? " or " : "");

@@ -2,6 +2,7 @@
 
 #include "search/generate.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,19 +99,48 @@ void draw_ordinary_cases(struct conv_case cases[ORDINARY_CASES])
         i += generate_random(&random, &cases[i]);
 }
 
-bool condition_is_distinctive(const struct rule *condition)
+static int count_ordinary_inside(const struct rule *condition)
 {
-    enum feature feature;
-    if (!feature_of_word(condition->text, &feature))
-        return !rule_reads(condition, SUBJECT_CASE) && !rule_reads(condition, SUBJECT_FENCED);
-    if (feature_traits(feature)->flags & FEATURE_IS_SETTING)
-        return false;
     struct conv_case ordinary[ORDINARY_CASES];
     draw_ordinary_cases(ordinary);
     int met = 0;
     for (int i = 0; i < ORDINARY_CASES; i++)
         met += meets(condition, &ordinary[i]);
-    return met <= ORDINARY_CASES / 3;
+    return met;
+}
+
+bool condition_is_distinctive(const struct rule *condition)
+{
+    enum feature feature;
+    if (!feature_of_word(condition->text, &feature))
+        return !rule_reads(condition, SUBJECT_CASE) && !rule_reads(condition, SUBJECT_FENCED);
+    return !(feature_traits(feature)->flags & FEATURE_IS_SETTING) &&
+           count_ordinary_inside(condition) <= ORDINARY_CASES / 3;
+}
+
+bool condition_is_rare(const struct rule *condition)
+{
+    return condition_is_distinctive(condition) ||
+           count_ordinary_inside(condition) <= ORDINARY_CASES / 16;
+}
+
+void no_multiple_append(int64_t step, struct text *values)
+{
+    for (int64_t residue = 1; residue < step; residue++)
+        text_printf(values, "%s%" PRId64 "../%" PRId64, residue > 1 ? "," : "", residue, step);
+}
+
+int64_t no_multiple_step(const char *word)
+{
+    const char *values = strstr(word, "=1../");
+    int64_t step = values ? strtoll(values + strlen("=1../"), NULL, 10) : 0;
+    if (step < NO_MULTIPLE_LEAST || step > NO_MULTIPLE_MOST)
+        return 0;
+    struct text wanted = {0};
+    no_multiple_append(step, &wanted);
+    bool same = strcmp(values + 1, wanted.data) == 0;
+    text_free(&wanted);
+    return same ? step : 0;
 }
 
 /* Appends where a residue would go on if it began earlier, or if its step were a divisor. */
@@ -144,7 +174,12 @@ static size_t list_near_values(enum feature feature, const char *word, const str
             values[count] = (int64_t)count;
         return count;
     }
-    int64_t own = feature_read(feature, conv).low[0];
+    int64_t own = feature_read(feature, conv).low[0], step = no_multiple_step(word);
+    if (step > 0) { /* an odd multiple and an even one, or 8 would pass for 4 */
+        for (int64_t times = own / step; count < 3; times++)
+            values[count++] = times * step;
+        return count;
+    }
     values[count++] = own - 1;
     values[count++] = own + 1;
     for (const char *at = word; *(at += strcspn(at, DIGITS)) && count + 4 <= NEAR_VALUES_MAX;) {

@@ -36,6 +36,18 @@ void draw_ordinary_cases(struct conv_case cases[ORDINARY_CASES]);
  * and most cases do not meet it. */
 bool condition_is_distinctive(const struct rule *condition);
 
+/* As that, but a setting counts too if hardly any case has it, such as an output of integers. */
+bool condition_is_rare(const struct rule *condition);
+
+/* A rule has no "not", so "not a multiple of 4" is written as its residues: `1../4,2../4,3../4`.
+ * The step is a power of two between these. */
+enum { NO_MULTIPLE_LEAST = 4, NO_MULTIPLE_MOST = 16 };
+
+void no_multiple_append(int64_t step, struct text *values);
+
+/* The step of a word that has such values, or 0. */
+int64_t no_multiple_step(const char *word);
+
 /* The nearest valid case that breaks that condition and meets the others. False if there is none.
  */
 bool trigger_remove(const struct trigger *trigger, size_t condition, const struct conv_case *conv,

@@ -39,6 +39,7 @@ unit_tests = [
   'test_table.c',
   'test_triage_causes.c',
   'test_triage_conditions.c',
+  'test_triage_engines.c',
   'test_triage_merge.c',
   'test_worker.c',
 ]

@@ -124,6 +124,13 @@ TEST(a_residue_with_a_long_step_is_one_defect)
     assert_learns(200, "n=2../13 c=..12", "n=2../13 c=..12 fwd dgrad");
 }
 
+TEST(a_size_that_is_no_multiple_of_a_vector_is_one_defect)
+{
+    assert_learns(16, "k=1../2;k=2../4", "k=1../4,2../4,3../4 fwd dgrad");
+    assert_learns(16, "group_c=1../2 n=..9;group_c=2../4,4../8 n=..9",
+                  "n=..9 group_c=1../8,2../8,3../8,4../8,5../8,6../8,7../8 fwd dgrad");
+}
+
 TEST(a_total_is_told_from_the_width_of_a_group)
 {
     assert_learns(16, "k=8../8", "k=8../8 fwd dgrad");
@@ -156,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_bound_far_from_the_witness_is_found),
         cmocka_unit_test(a_bound_on_the_largest_tensor_is_exact),
         cmocka_unit_test(a_residue_with_a_long_step_is_one_defect),
+        cmocka_unit_test(a_size_that_is_no_multiple_of_a_vector_is_one_defect),
         cmocka_unit_test(a_total_is_told_from_the_width_of_a_group),
         cmocka_unit_test(two_causes_on_one_key_do_not_pass_for_a_residue),
         cmocka_unit_test(a_wider_cause_in_another_engine_stays_apart),

@@ -138,6 +138,7 @@ TEST(a_title_says_each_kind_of_condition_in_words)
         {"n=..8 dtype=f16,bf16", " when the batch is at most 8 and the dtype is f16 or bf16"},
         {"groups=3../2", " when the number of groups is an odd number of 3 or more"},
         {"n=5..37/8", " when the batch is 5 to 37, in steps of 8"},
+        {"k=1../4,2../4,3../4", " when the number of output channels is not a multiple of 4"},
         {"stride.any=2.. pad=0", " when some stride is 2 or more and every padding is 0"},
         {"beta=..-0.00000005,0.00000005..", " when beta is not 0"},
         {"alpha=..0.99999,1", " when alpha is at most 1"},
