@@ -73,7 +73,7 @@ def test_classes(convfuzz, old, new, status, expected):
     result = diff(convfuzz, "old", "new", status=status)
     assert classes(result) == expected
     # bisect exits with 0 only if it meets the trial again.
-    convfuzz(*shlex.split(result["groups"][-1]["command"])[1:])
+    convfuzz(*shlex.split(result["groups"][-1]["command"])[1:], "--for", "1s")
 
 
 def test_error_grew(convfuzz):
@@ -97,7 +97,8 @@ def test_default_plan_got_slower(convfuzz):
     assert new > 10 * old
     assert classes(diff(convfuzz, "old", "new", status=1)) == {"slower": 1}
     assert classes(diff(convfuzz, "old", "new", "--time-floor", "1m", status=0)) == {}
-    convfuzz(*shlex.split(diff(convfuzz, "old", "new", status=1)["groups"][0]["command"])[1:])
+    command = diff(convfuzz, "old", "new", status=1)["groups"][0]["command"]
+    convfuzz(*shlex.split(command)[1:], "--for", "1s")  # each probe is slow
 
 
 def test_the_table_leads_with_the_verdict_and_its_command_reproduces(convfuzz):

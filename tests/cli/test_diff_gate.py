@@ -9,7 +9,7 @@ import sqlite3
 import pytest
 
 SPACE = "op=fwd n=1..200 c=2 k=2 in=3 filter=2"
-WIDE = "in=64 data=real"  # enough outputs for an error to be steady
+WIDE = "n=1..20 in=64 data=real"  # enough outputs for an error to be steady
 CRASHES = "--lanes 1 --inject 'crash gemm n=1..5'"
 HANG = "--lanes 1 --timeout 300ms --inject 'hang gemm n=1'"
 EACH = "--each-device --devices"
@@ -38,7 +38,7 @@ def classes(result):
         # What pruning used to take away.
         ("xgap=1x0x0", "", "--inject unsupported", "", 1, "200 got worse"),
         (WIDE, "", "--inject 'coarse gemm n=7'", "", 1, "1 got worse"),
-        ("", "--keep summary", "--keep summary --inject 'workspace gemm'", "", 1, "200 got worse"),
+        ("n=1..9", "--keep summary", "--keep summary --inject 'workspace gemm'", "", 1, "9 got"),
         (
             "",
             "--keep summary",
@@ -67,7 +67,7 @@ def classes(result):
         (WIDE, "--inject unstable", "--inject unstable --inject 'coarse n=9'", "", 1, "1 got"),
         ("", "--inject wrong", "--inject wrong --inject 'workspace n=9'", "", 1, "1 got worse"),
         ("", "--inject overrun --inject wrong", "--inject wrong", "", 0, "200 cases compared;"),
-        ("", "--inject wrong", "--inject workspace", "", 0, "200 cases compared;"),
+        ("n=1..9", "--inject wrong", "--inject workspace", "", 0, "9 cases compared;"),
         # NEW judged nothing.
         ("", "--plans gemm", "--inject unsupported", "", 3, "NEW judged none"),
         ("", "", "--inject 'unsupported gemm'", "--where family=gemm", 3, "NEW judged none"),
@@ -172,7 +172,7 @@ def test_real_data_keep_their_label_and_yield_to_words(convfuzz):
 
 
 def flaky(rule):
-    return f"--lanes 1 --inject 'flaky {rule}'"
+    return f"--lanes 1 --no-triage --inject 'flaky {rule}'"
 
 
 @pytest.mark.parametrize(

@@ -233,7 +233,9 @@ def test_stop_on_hang_keeps_the_whole_company_and_blames_its_oldest(convfuzz):
         status=1,
     )  # fmt: skip
     [(example, note)] = convfuzz.sql("SELECT example, note FROM findings")
-    steps = re.findall(r"executing for (\S+) s: direct, gemm \(in its call\) of ([^;]*) \(last", note)
+    steps = re.findall(
+        r"executing for (\S+) s: direct, gemm \(in its call\) of ([^;]*) \(last", note
+    )
     assert note.count("(last kernel: host_store_f32)") == 16
     assert {int(re.search(r" n=(\d+)", case)[1]) for _, case in steps} == set(range(1, 17))
     ages = [float(age) for age, _ in steps]

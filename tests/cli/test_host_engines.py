@@ -1,5 +1,7 @@
 """Knobs and runtime-compiled plans, on the engines that the host target has for tests."""
 
+import itertools
+
 import pytest
 
 SPACE = "op=fwd,dgrad,wgrad n=1..2 c=2 k=3 in=5x4 filter=2"
@@ -75,7 +77,7 @@ def test_the_profile_names_the_family_and_the_case_that_take_the_time(convfuzz, 
     slow = ["--inject", "slow eng0 k=3", "--plans", "build=precompiled"]
     result = convfuzz("sweep", "--target", "host", "op=fwd c=2 k=2,3 in=9..18 filter=2", *slow)
     lines = result.stderr.splitlines()
-    first = {line.split()[-1]: after for line, after in zip(lines, lines[1:]) if " by " in line}
+    first = {line.split()[-1]: after for line, after in itertools.pairwise(lines) if " by " in line}
     assert first["family:"].endswith("%  fwd eng0, explicit") and " k=3 " in first["case:"]
 
 

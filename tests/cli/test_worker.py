@@ -90,7 +90,7 @@ SMALL = "op=fwd n=2 c=4 k=4 in=8x8 filter=3"
     ],
 )
 def test_the_other_kinds_are_caught(convfuzz, injection, words, options, status, detail):
-    options = ["--inject", f"{injection} direct", "--plans", "direct", *options]
+    options = ["--inject", f"{injection} direct", "--plans", "direct", "--no-triage", *options]
     sweep(convfuzz, [words], *options, status=1)
     (found,) = convfuzz.sql("SELECT status, detail FROM results WHERE plan = 'direct'")
     assert found[0] == status and detail in found[1]

@@ -55,8 +55,10 @@ def test_a_fenced_result_is_checked_too(mock):
     assert status == "wrong" and detail.endswith("only with its buffers fenced")
 
 
-def test_doctor_faults_a_gpu_only_when_asked(mock):
-    assert "needs --fence" in mock("doctor", status=None).stdout
+def test_doctor_faults_a_gpu_only_when_asked_and_names_what_it_leaves_out(mock):
+    unasked = mock("doctor", fault="no fp8", status=None).stdout
+    assert "needs --fence" in unasked
+    assert re.search("- +a wrong amax +fp8 needs sm_89", unasked)
     proved = mock("doctor", "--fence", status=None).stdout
     assert re.search(r"ok +one stray read, at the fence +overrun", proved)
 
@@ -94,9 +96,6 @@ def test_fp8_is_refused_by_name_on_a_gpu_without_it(mock):
     statuses = "SELECT DISTINCT dtype, status FROM results WHERE status != 'unsupported' ORDER BY 1"
     assert mock.sql(statuses) == [("e4m3", "skipped"), ("i8", "pass")]
     assert reason in mock("check", layer, "dtype=e5m2", fault="no fp8", status=3).stdout
-    assert re.search(
-        f"- +a wrong amax +{reason}", mock("doctor", fault="no fp8", status=None).stdout
-    )
 
 
 def test_lack_of_memory_is_no_failure(mock):

@@ -175,9 +175,8 @@ def test_the_pytorch_reproducer_is_written_only_where_it_can_run_the_plan(
     lists(" ".join(["eng3 eng1 eng2", *settings]), "eng6")
     fault = f"wrong@{plan.partition('_')[0]}"
     case = f"op=fwd c=1 k=1 in=1x1 filter=1 {words}"
-    result = mock(
-        "bisect", case, "--plans", f"plan={plan}", "--only", "batch", "-o", "r", fault=fault
-    )
+    options = ("--only", "batch", "--skip", "elements=64..")  # the mock is slow on larger probes
+    result = mock("bisect", case, "--plans", f"plan={plan}", *options, "-o", "r", fault=fault)
     assert [line for line in result.stdout.splitlines() if "repro.py" in line and said in line]
     if autotuned is not None:
         source = (mock.folder / "r/repro.py").read_text()

@@ -104,9 +104,11 @@ def view_rows(read, db, view, columns, last_run):
 
 
 def resumed(observer):
-    """Finishes the interrupted run. Its injected delays pass sooner on many lanes."""
+    """Finishes the interrupted run. Its injected delays pass sooner on many lanes, untriaged."""
     observer.unpack("stopped.db")
-    status = observer.run("sweep --resume half --db stopped.db --lanes 16", check=False).returncode
+    status = observer.run(
+        "sweep --resume half --db stopped.db --lanes 16 --no-triage", check=False
+    ).returncode
     queries = {
         "runs": "SELECT run, uuid, name, state FROM runs",
         "results": "SELECT case_text, case_hash, plan, status, finding FROM results",
