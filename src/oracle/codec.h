@@ -50,7 +50,7 @@ PORTABLE uint64_t codec_largest(struct number_format format)
 /* What a double's exponent field holds beyond the format's, for the same number. */
 PORTABLE uint64_t codec_bias_difference(struct number_format format)
 {
-    return (uint64_t)(1024 - format.max_exponent + format.no_infinity);
+    return 1024 - (uint64_t)format.max_exponent + (uint64_t)format.no_infinity;
 }
 
 PORTABLE double codec_decode(struct number_format format, uint64_t bits)
