@@ -19,6 +19,7 @@ further_suites = {
   'test_diff.c': ['long'],
   'test_diff_gate.py': ['long'],
   'test_diff_model.py': ['long'],
+  'test_formats.py': ['long'],
   'test_list.py': ['long'],
   'test_triage_model.py': ['long'],
 }

@@ -74,11 +74,14 @@ def test_a_budget_gives_the_runtime_lanes_cases_of_their_own(convfuzz):
 
 def test_the_profile_names_the_family_and_the_case_that_take_the_time(convfuzz, monkeypatch):
     monkeypatch.setenv("CONVFUZZ_PROFILE", "1")
-    slow = ["--inject", "slow eng0 k=3", "--plans", "build=precompiled"]
+    slow = ["--inject", "slow eng0 k=3", "--plans", "build=precompiled", "--lanes", 1]
     result = convfuzz("sweep", "--target", "host", "op=fwd c=2 k=2,3 in=9..18 filter=2", *slow)
     lines = result.stderr.splitlines()
     first = {line.split()[-1]: after for line, after in itertools.pairwise(lines) if " by " in line}
-    assert first["family:"].endswith("%  fwd eng0, explicit") and " k=3 " in first["case:"]
+    assert first["family:"].endswith("%  fwd eng0, explicit")
+    # A lane's first case also pays for its memory, and may come ahead of the slow ones.
+    top = lines[lines.index(first["case:"]) :][:2]
+    assert any(" k=3 " in line for line in top)
 
 
 def test_a_runtime_plan_that_becomes_the_default_leaves_no_other(convfuzz):
