@@ -45,7 +45,7 @@ def test_findings_come_worst_reach_first_and_their_commands_reproduce_them(convf
 
 def test_every_kind_of_failure_is_confirmed_and_reproduced(convfuzz):
     kinds = ("crash", "error", "overrun", "unwritten", "imprecise", "unstable", "workspace")
-    options = [f"--inject={kind} gemm k={k}" for k, kind in enumerate(kinds, 1)]
+    options = [f"--inject={kind} gemm k={k} dataseed=0" for k, kind in enumerate(kinds, 1)]
     options += ["--inject=unsupported k=8", "--max-workspace=1M", "--devices=0,1"]
     words = ("op=fwd", "c=3", "k=1..8", "in=6x6", "filter=3", "data=real", "dataseed=0..3")
     result = convfuzz("sweep", *words, *UNTRIAGED, *options, status=1)
