@@ -193,6 +193,17 @@ def test_only_default_plans_are_timed(convfuzz):
     ) == [(2, "default", 6), (3, "default", 6)]
 
 
+def test_a_large_timed_case_does_not_stop_its_tier_for_the_night(convfuzz):
+    (convfuzz.folder / "night").write_text(
+        "@tier layers share=1000000 timed=yes\nop=fwd dtype=f32 n=1,2 c=1 k=1 in=20000000 filter=1\n"
+        "@tier others share=1\nop=fwd dtype=f32 n=1..40 c=1 k=1 in=1..25 filter=1\n"
+    )
+    only = "--plans", "build=precompiled", "--skip", "in=20000000"
+    convfuzz("sweep", "./night", "--for", "10m", *HOST, *only)
+    last_chosen = "SELECT name FROM _job JOIN _tier ON id = tier ORDER BY case_id DESC LIMIT 1"
+    assert convfuzz.sql(last_chosen) == [("others",)]
+
+
 def test_keep_summary_keeps_failures_and_default_plans(convfuzz):
     convfuzz("sweep", *SMALL, *HOST, "--keep", "summary", "--inject", "nan gemm n=2", status=1)
     assert convfuzz.sql("SELECT DISTINCT n, status FROM results WHERE reach != 'default'") == [

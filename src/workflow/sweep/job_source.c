@@ -1,6 +1,7 @@
 #include "workflow/sweep/job_source.h"
 
 #include "base/clock.h"
+#include "search/cost.h"
 #include "workflow/sweep/promotion.h"
 
 #include <inttypes.h>
@@ -274,6 +275,7 @@ static bool take_replayed(struct job_source *source, enum build build, bool *end
 struct backlog {
     struct slot *untimed, *timed; /* the oldest of each, or NULL */
     int untimed_count, timed_count;
+    bool urgent; /* a timed one is large, and so holds up its tier, which may have all the others */
 };
 
 static struct backlog backlog_of(const struct job_source *source, int device, enum build build)
@@ -289,6 +291,7 @@ static struct backlog backlog_of(const struct job_source *source, int device, en
         if (!*oldest || slot->piece.serial < (*oldest)->piece.serial)
             *oldest = slot;
         ++*(timed ? &backlog.timed_count : &backlog.untimed_count);
+        backlog.urgent |= timed && cost_is_large(&slot->chosen.job.conv);
     }
     return backlog;
 }
@@ -320,7 +323,8 @@ static struct slot *pick(struct job_source *source, int device, enum build build
     while (pool_device(source->pool, position)->device != device)
         position++;
     bool *bursting = &source->bursting[position];
-    if (!*bursting && backlog.timed_count < TIMED_BURST && (backlog.untimed || !ended))
+    bool due = backlog.timed_count >= TIMED_BURST || backlog.urgent;
+    if (!*bursting && !due && (backlog.untimed || !ended))
         return backlog.untimed;
     *bursting = backlog.timed_count > 1;
     return backlog.timed;
