@@ -25,8 +25,9 @@ static const double WINDOW_WORK = 1e11;
 enum { SAMPLE_EXACT = 32, SAMPLE_REAL = 4 };
 
 /* Many engines launch groups one by one, on 8 more streams for each lane. Sweeps have stalled when
- * cases of this many groups shared the device: see corpus/hazards. */
-enum { MANY_GROUPS = 32 };
+ * cases of more groups than this shared the device: see corpus/hazards. Networks often have 32 or
+ * 64, and a sweep of small cases ran at half its speed when those too went alone. */
+enum { SHARED_GROUPS_MAX = 64 };
 
 /* An attempt at a plan: its trial, until all its executions are judged. */
 struct pending_trial {
@@ -285,7 +286,7 @@ void task_execute(struct task *task)
     execution->task = task;
     int64_t workspace_bytes = order_attempts(execution);
     const struct job *job = task->job;
-    if (job->conv.groups >= MANY_GROUPS)
+    if (job->conv.groups > SHARED_GROUPS_MAX)
         lane_exclude_others(task->lane);
     else if (job->alone || job->fresh || is_timed(task) ||
              (job->measured && cost_is_heavy(&job->conv)))

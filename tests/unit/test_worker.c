@@ -273,10 +273,10 @@ TEST(a_large_workspace_runs_last_and_alone)
 TEST(many_groups_execute_while_no_other_lane_executes_or_builds)
 {
     struct worker_state *worker = begin(FLAW_NONE, NULL);
-    run("op=fwd c=31 k=31 groups=31 in=4x4 filter=3", BOTH_PASS);
+    run("op=fwd c=64 k=64 groups=64 in=4x4 filter=3", BOTH_PASS);
     assert_int_equal(scene->builds_in_turn, 2);
     assert_int_equal(scene->executions_excluding_others, 0);
-    run("op=fwd c=32 k=32 groups=32 in=4x4 filter=3", BOTH_PASS);
+    run("op=fwd c=65 k=65 groups=65 in=4x4 filter=3", BOTH_PASS);
     assert_int_equal(scene->executions_excluding_others, 4);
     assert_int_equal(worker->gate.holders + worker->loading.holders, 0);
 }
