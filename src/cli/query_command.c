@@ -56,7 +56,8 @@ static void list_queries(enum table_format format)
     table_end(table);
     if (format == TABLE_ALIGNED)
         puts("\nOr give SQL over the views:\n"
-             "runs, devices, results, counts, defects, findings, omissions, quarantines, labels.");
+             "runs, devices, results, counts, defects, findings, kernels, defect_kernels,\n"
+             "omissions, quarantines, labels.");
 }
 
 static void join(struct text *text, const char *const *words, size_t count)

@@ -55,6 +55,8 @@ struct label_index *label_index_create(const struct preset *preset)
     struct label_index *index = memory_allocate(1, sizeof *index);
     for (size_t t = 0; t < preset->tiers.count; t++) {
         const struct tier *tier = &preset->tiers.items[t];
+        if (tier->fuse) /* its cases have drawn graphs, and so are not its lines' layers */
+            continue;
         for (size_t line = 0; line < tier->lines.count; line++)
             if (tier->network || *tier_label(tier, line))
                 add_line(index, tier, line);

@@ -51,7 +51,7 @@ const char *pytorch_graph_obstacle(const struct conv_case *conv)
     if (conv->dtype == DTYPE_I8)
         return pytorch_quantised_obstacle(conv);
     if (!conv->bias || conv->activation != ACTIVATION_RELU || has_scales(conv) || conv->alpha != 1)
-        return "fuses a residual, a bias and a ReLU, and nothing else";
+        return "fuses only a bias and a ReLU together, with or without a residual";
     if (conv->residual != RESIDUAL_SEPARATE && !adds_nothing(conv))
         return "sends residual=inplace zscale=0 unless z is a separate tensor";
     return conv->rank == 1 ? "fuses no 1-D layer" : NULL;

@@ -290,6 +290,12 @@ def test_the_bare_convolution_is_tried_under_every_plan(bisect):
     assert "do not fuse" not in result.stdout and "outscale" in words_of(result)
 
 
+def test_lesser_graphs_that_were_not_judged_are_left_out(bisect):
+    result = bisect(FUSED, "--skip", "graph=plain", inject=["nan gemm bias=1 activation=relu,leaky"])
+    assert "- without `bias=1` it passes" in result.stdout
+    assert "the bare convolution" not in result.stdout
+
+
 def test_a_fault_at_the_fence_counts_as_a_crash(bisect):
     result = bisect(CASE, "--fence", "--max-crashes", 1, inject=["overread gemm n=3.."])
     assert "the crashes that --max-crashes allows are spent" in result.stdout

@@ -1,6 +1,7 @@
 """A workload's verdict and time, by network and layer, and what `check` says of speed."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -92,6 +93,30 @@ def test_a_clean_run_says_what_it_did_not_check(convfuzz):
     assert "not checked" not in convfuzz("check", "net.txt", *HOST).stdout
 
 
+def test_a_layer_without_a_label_is_named_by_the_cases_that_fail(convfuzz):
+    layer = "dtype=f32 c=2 k=4 in=6x6 filter=3x3"
+    forms = [layer, f"{layer} bias=1 activation=relu", f"{layer} residual=separate"]
+    (convfuzz.folder / "fused.txt").write_text("\n".join(forms))
+    damage = ["--inject", "nan direct bias=1", "--inject", "error direct residual=separate"]
+    output = convfuzz("sweep", "fused.txt", *HOST, *damage, status=1).stdout
+    assert output.startswith("fused.txt: 1 of 1 layer fails")
+    named = re.findall(r"^  .{14} (.*): (nan|error) in fwd fused", output, re.MULTILINE)
+    assert sorted(named) == [(forms[1], "nan"), (forms[2], "error")]
+    assert f"your workload: {forms[1]}" in output
+    convfuzz("check", *forms[1].split(), *HOST, *damage, status=1)
+
+
+def test_a_tier_that_draws_graphs_is_no_part_of_a_network(convfuzz):
+    (convfuzz.folder / "drawn.txt").write_text(
+        "@tier own\n@network\nop=fwd dtype=f16 c=4 k=4 in=4x4 filter=1 # a\n"
+        "@tier drawn fuse=yes\n@network\n"
+        "op=fwd dtype=i8 n=1..40 c=4 k=4 in=4x4 filter=1 layout=nhwc bias=0 # a; b\n"
+    )
+    found = networks(convfuzz, "sweep", "drawn.txt", *HOST)
+    assert convfuzz.sql("SELECT 1 FROM results WHERE outtype = 'i8' AND graph = 'plain'")
+    assert {name: len(network["layers"]) for name, network in found.items()} == {"a": 1}
+
+
 def test_a_space_to_search_is_no_network(convfuzz):
     (convfuzz.folder / "space.txt").write_text("op=fwd c=1..3 k=1 in=4 filter=1 # mine\n")
     assert networks(convfuzz, "sweep", "space.txt", *HOST) == {}
@@ -163,6 +188,16 @@ def test_diff_names_the_flag_that_times_a_plain_file(convfuzz):
     (convfuzz.folder / "plain.txt").write_text("c=2 k=4 in=6x6 filter=3\n")
     convfuzz("sweep", "plain.txt", *HOST, "--name", "old")
     assert "--timed" in convfuzz("diff", "old", "old").stdout
+
+
+def test_networks_without_a_common_time_share_a_line(convfuzz):
+    lines = "".join(f"op=fwd c={c} k=1 in=4 filter=1 # net{c}\n" for c in range(1, 7))
+    (convfuzz.folder / "six.txt").write_text("@tier six timed=yes\n@network\n" + lines)
+    convfuzz("sweep", "six.txt", *HOST, "--name", "old")
+    convfuzz("sweep", "six.txt", *HOST, "--name", "new", "--skip", "c=2..")
+    output = convfuzz("diff", "old", "new", status=3).stdout
+    assert re.search(r"net1 +.* -> ", output)
+    assert re.search(r"not compared +net., net., net. and 2 more: no layer .* both runs\n", output)
 
 
 CASE = ["op=fwd", "dtype=f16", "c=2", "k=2", "in=4x4", "filter=3"]

@@ -89,7 +89,7 @@ def test_one_wrong_element_shows_in_a_long_sum_of_bf16(repro, op):
 def test_each_kind_of_damage_is_seen(repro):
     run = repro(SMALL, "eng4", "overrun", 0)
     run("", 0, "[align 256 ")
-    run("unwritten", 1, "y[1, 1, 2, 3, 0] was never written")
+    run("unwritten", 1, "y[1,1,2,3] was never written")
     run("nan", 1, "is not finite")
     run("after", 1, "1 bytes were overwritten, the first at byte 204 of y, which spans 204")
     run("before", 1, "at byte -1 of y")

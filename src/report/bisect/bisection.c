@@ -239,19 +239,32 @@ static void describe_lesser_graph(const struct bisection *bisection,
         text_printf(text, "passes under every %splan\n", build);
     else if (lesser->answer == ANSWER_OTHER)
         text_append(text, "fails only in other ways\n");
-    else if (lesser->answer == ANSWER_REFUSED)
-        text_printf(text, "has no %splan\n", build);
     else
-        text_append(text, "was not judged under every plan\n");
+        text_printf(text, "has no %splan\n", build);
+}
+
+/* A graph that has no plan under --plans may have others. */
+static bool was_judged(const struct bisection *bisection, const struct lesser_graph *lesser)
+{
+    return lesser->answer != ANSWER_UNKNOWN &&
+           !(lesser->answer == ANSWER_REFUSED && bisection->plans_limited);
+}
+
+bool bisection_has_lesser_graphs(const struct bisection *bisection)
+{
+    for (size_t i = 0; i < bisection->lesser_graphs.count; i++)
+        if (was_judged(bisection, &bisection->lesser_graphs.items[i]))
+            return true;
+    return false;
 }
 
 void bisection_describe_lesser_graphs(const struct bisection *bisection, struct text *text)
 {
-    if (bisection->lesser_graphs.count > 0)
-        text_printf(text, "With less of the epilogue, where the engines may be others%s:\n",
-                    bisection->plans_limited ? " (only those that --plans allows ran)" : "");
+    text_printf(text, "With less of the epilogue, where the engines may be others%s:\n",
+                bisection->plans_limited ? " (only those that --plans allows ran)" : "");
     for (size_t i = 0; i < bisection->lesser_graphs.count; i++)
-        describe_lesser_graph(bisection, &bisection->lesser_graphs.items[i], text);
+        if (was_judged(bisection, &bisection->lesser_graphs.items[i]))
+            describe_lesser_graph(bisection, &bisection->lesser_graphs.items[i], text);
 }
 
 void bisection_describe_workarounds(const struct bisection *bisection, struct text *text)
@@ -275,8 +288,10 @@ void bisection_describe(const struct bisection *bisection, struct text *text)
         text_append(text, "\n");
         bisection_describe_defect(bisection, text);
     }
-    text_append(text, bisection->lesser_graphs.count > 0 ? "\n" : "");
-    bisection_describe_lesser_graphs(bisection, text);
+    if (bisection_has_lesser_graphs(bisection)) {
+        text_append(text, "\n");
+        bisection_describe_lesser_graphs(bisection, text);
+    }
     text_append(text, bisection->workarounds.count > 0 ? "\n" : "");
     bisection_describe_workarounds(bisection, text);
     if (bisection->advice_stopped)

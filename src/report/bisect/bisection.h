@@ -102,6 +102,9 @@ bool tagged_engines_hold(const tagged_engine_list *list, const struct observatio
 
 bool bisection_has_trigger(const struct bisection *bisection);
 
+/* Whether any of `lesser_graphs` was judged. The text leaves the others out. */
+bool bisection_has_lesser_graphs(const struct bisection *bisection);
+
 /* "gives wrong values in wgrad when the padding is asymmetric" */
 void bisection_append_title(const struct bisection *bisection, struct text *text);
 

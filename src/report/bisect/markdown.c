@@ -129,7 +129,7 @@ void bisection_write_report(const struct bisection *bisection, struct text *text
     bisection_describe_defect(bisection, template_value(&values, "defect"));
     bisection_describe_outcome(bisection, template_value(&values, "outcome"));
     describe_case(bisection, &bisection->result, template_value(&values, "smallest"));
-    if (bisection->lesser_graphs.count > 0)
+    if (bisection_has_lesser_graphs(bisection))
         bisection_describe_lesser_graphs(bisection, template_value(&values, "lesser_graphs"));
     template_flag(&values, "fused", case_is_fused(result));
     template_flag(&values, "fenced", bisection->setting.fenced);

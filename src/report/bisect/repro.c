@@ -81,6 +81,22 @@ static void set_backend_plan(struct template_values *values, enum op op,
                      plan->engine.knobs[i].type, plan->engine.knobs[i].value);
 }
 
+/* Where a dimension of the case lies among the program's, which give a 1-D case a height of 1. */
+static int widened_dimension(const struct conv_case *conv, int dimension)
+{
+    return dimension + (conv->rank == 1 && dimension == 2);
+}
+
+/* Messages give an element's place as convfuzz does, in the case's own dimensions. */
+static void set_indices(struct template_values *values, const struct conv_case *conv)
+{
+    for (int d = 0; d < conv->rank + 2; d++) {
+        template_set(values, "index_format", "%s%%lld", d ? "," : "");
+        template_set(values, "indices", "%s(long long)i[%d]", d ? ", " : "",
+                     widened_dimension(conv, d));
+    }
+}
+
 static void set_sampling(struct template_values *values, const struct observation *failure)
 {
     struct shape shape = case_shape(&failure->conv, case_output(&failure->conv));
@@ -88,7 +104,7 @@ static void set_sampling(struct template_values *values, const struct observatio
     double length = (double)case_reduction_length(&failure->conv), box = 1;
     int64_t low[DIMS_MAX] = {0}, high[DIMS_MAX] = {0};
     for (int d = 0; d < shape.dims; d++) {
-        int widened = d + (failure->conv.rank == 1 && d == 2);
+        int widened = widened_dimension(&failure->conv, d);
         low[widened] = bad->count ? bad->low[d] : 0;
         high[widened] = bad->count ? bad->high[d] : shape.size[d] - 1;
         box *= (double)(high[widened] - low[widened] + 1);
@@ -142,6 +158,7 @@ void repro_write_c(const struct observation *failure, const struct repro_setting
         set_backend_plan(&values, conv.op, &plan);
     bool mode_b = strcmp(failure->trial.plan.name, PLAN_HEURISTICS_B) == 0;
     template_set(&values, "heuristic_mode", "%s", mode_b ? "B" : "A");
+    set_indices(&values, &failure->conv);
     set_sampling(&values, failure);
     set_limits(&values, failure, setting);
 

@@ -55,7 +55,7 @@ static void write_body(const struct page *page, const struct run_defect *found,
     page_field(html, "Reaches", text_string(&words->reaches));
     struct text layers = {0};
     workload_describe_defect(&page->workload, words->name, &layers);
-    page_field(html, "Fails in", layers.data);
+    page_field(html, "Layers", layers.data);
     text_free(&layers);
     page_field(html, "Engines", text_string(&words->engines));
     page_defect_kernels(page, found->id, html);

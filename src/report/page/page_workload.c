@@ -39,17 +39,17 @@ static void write_rest(size_t shown, size_t count, struct text *html)
 
 static void write_times(const struct workload *workload, struct text *html)
 {
-    markup_printf(html, "<div class=\"card neutral\" id=\"network-times\"><h3>Time of each "
-                        "network's layers under their default plans</h3><table class=\"facts\">");
+    struct workload_paragraph times = workload_times_of(workload);
+    markup_printf(html,
+                  "<div class=\"card neutral\" id=\"network-times\"><h3>%s</h3>"
+                  "<table class=\"facts\">",
+                  text_string(&times.subject));
     size_t shown = 0, end = html->length + SECTION_BYTES;
-    for (; shown < workload->networks.count && html->length < end; shown++) {
-        struct text time = {0};
-        workload_describe_time(workload, &workload->networks.items[shown], &time);
-        write_row(workload->networks.items[shown].name, &time, html);
-        text_free(&time);
-    }
+    for (; shown < times.lines.count && html->length < end; shown++)
+        write_row(times.lines.items[shown].tag, &times.lines.items[shown].text, html);
     markup_printf(html, "</table></div>\n");
-    write_rest(shown, workload->networks.count, html);
+    write_rest(shown, times.lines.count, html);
+    workload_paragraph_free(&times);
 }
 
 void page_workload(const struct page *page, struct text *html)

@@ -255,7 +255,7 @@ void workload_free(struct workload *workload)
     *workload = (struct workload){0};
 }
 
-bool layer_has_gap(const struct workload_layer *layer, enum layer_gap gap)
+const struct layer_op *layer_find_gap(const struct workload_layer *layer, enum layer_gap gap)
 {
     for (size_t i = 0; i < layer->ops.count; i++) {
         const struct layer_op *op = &layer->ops.items[i];
@@ -263,9 +263,9 @@ bool layer_has_gap(const struct workload_layer *layer, enum layer_gap gap)
         unsigned gaps = op->gaps & ~((unsigned)op->default_judged << LAYER_DEFAULT_NOT_RUN);
         gaps |= (unsigned)(op->default_judged && !op->precision_judged) << LAYER_PRECISION;
         if (gaps >> gap & 1)
-            return true;
+            return op;
     }
-    return false;
+    return NULL;
 }
 
 enum layer_exposure layer_worst(const struct workload_layer *layer)

@@ -117,7 +117,8 @@ void workload_free(struct workload *workload);
 /* A `defect` of NULL asks whether it has none. */
 bool layer_failure_is_of(const struct layer_failure *failure, const char *defect);
 
-bool layer_has_gap(const struct workload_layer *layer, enum layer_gap gap);
+/* The first of its ops that has the gap, or NULL. */
+const struct layer_op *layer_find_gap(const struct workload_layer *layer, enum layer_gap gap);
 
 /* That of its worst failure; LAYER_EXPOSURE_COUNT if it has none. */
 enum layer_exposure layer_worst(const struct workload_layer *layer);

@@ -34,7 +34,7 @@ static json_t *describe_layer(const struct workload *workload, const struct netw
         json_array_append_new(failures,
                               describe_failure(&layer->failures.items[i], workload->has_earlier));
     for (enum layer_gap gap = 0; gap < LAYER_GAP_COUNT; gap++)
-        if (layer_has_gap(layer, gap))
+        if (layer_find_gap(layer, gap))
             json_array_append_new(gaps, json_string(layer_gap_name(gap)));
     const struct conv_case *conv = &layer->conv;
     for (size_t i = 0; i < layer->ops.count; i++)

@@ -44,8 +44,8 @@ static const struct workload_layer *layer_at(const struct layer_group *group, si
     return &group->workload->layers.items[group->members.items[index]->layer];
 }
 
-/* Its first label, or else its case without the op. */
-static void append_name(const struct workload *workload, const struct network_layer *member,
+/* Its first label, or else `form`, which is one of its cases, in words that `check` takes. */
+static void append_name(const struct network_layer *member, struct conv_case form,
                         struct text *text)
 {
     size_t labels = member->labels.entries.count;
@@ -56,8 +56,8 @@ static void append_name(const struct workload *workload, const struct network_la
         return;
     }
     struct text words = {0};
-    case_describe(&workload->layers.items[member->layer].conv, &words);
-    text_append(text, strchr(words.data, ' ') + 1);
+    case_describe(&form, &words);
+    text_append(text, strchr(words.data, ' ') + 1); /* without the op */
     text_free(&words);
 }
 
@@ -67,25 +67,38 @@ static struct text *add_line(struct workload_paragraph *paragraph, const char *t
     return &paragraph->lines.items[paragraph->lines.count - 1].text;
 }
 
+/* A layer has a line for its worst failures. One that has no label is named by its case, and so has
+ * a line for each epilogue and kind of data. */
+static bool share_a_line(const struct network_layer *member, const struct layer_failure *a,
+                         const struct layer_failure *b)
+{
+    struct conv_case form = a->conv;
+    form.op = b->conv.op;
+    return a->exposure == b->exposure &&
+           (member->labels.entries.count > 0 || case_equal(&form, &b->conv));
+}
+
 static bool read_alike(const struct layer_failure *a, const struct layer_failure *b)
 {
-    return a->exposure == b->exposure && a->status == b->status && a->is_new == b->is_new &&
+    return a->status == b->status && a->is_new == b->is_new &&
            strcmp(plan_family(a->plan.name).name, plan_family(b->plan.name).name) == 0 &&
            layer_failure_is_of(a, b->defect);
 }
 
-/* Appends "newly nan in fwd, dgrad eng9, defect odd-groups" for a failure and those that read
- * alike, unless it is not the first of them. */
-static void append_alike(const struct workload_layer *layer, size_t index, struct text *text)
+/* Appends "newly nan in fwd, dgrad eng9, defect odd-groups" for a failure and those of its line
+ * that read alike, unless it is not the first of them. */
+static void append_alike(const struct network_layer *member, const struct workload_layer *layer,
+                         size_t index, struct text *text)
 {
     const struct layer_failure *failure = &layer->failures.items[index];
     unsigned ops = 0;
     for (size_t i = 0; i < layer->failures.count; i++) {
-        if (!read_alike(&layer->failures.items[i], failure))
+        const struct layer_failure *other = &layer->failures.items[i];
+        if (!share_a_line(member, other, failure) || !read_alike(other, failure))
             continue;
         if (i < index)
             return;
-        ops |= 1U << case_operation(&layer->failures.items[i].conv);
+        ops |= 1U << case_operation(&other->conv);
     }
     text_printf(text, "%s%s%s in", text->length ? "; " : "", failure->is_new ? "newly " : "",
                 status_name(failure->status));
@@ -97,20 +110,31 @@ static void append_alike(const struct workload_layer *layer, size_t index, struc
         text_printf(text, ", defect %s", failure->defect);
 }
 
-static void append_failures(const struct workload_layer *layer, enum layer_exposure exposure,
-                            struct text *text)
+static bool begins_a_line(const struct network_layer *member, const struct workload_layer *layer,
+                          size_t index)
+{
+    const struct layer_failure *failure = &layer->failures.items[index];
+    for (size_t i = 0; i < index; i++)
+        if (share_a_line(member, &layer->failures.items[i], failure))
+            return false;
+    return failure->exposure == layer_worst(layer);
+}
+
+static void append_line(const struct network_layer *member, const struct workload_layer *layer,
+                        const struct layer_failure *first, struct text *text)
 {
     struct framework_uses uses = {0};
     struct text what = {0}, who = {0};
     bool first_choice = false;
     for (size_t i = 0; i < layer->failures.count; i++) {
         const struct layer_failure *failure = &layer->failures.items[i];
-        if (failure->exposure != exposure)
+        if (!share_a_line(member, failure, first))
             continue;
-        append_alike(layer, i, &what);
+        append_alike(member, layer, i, &what);
         framework_uses_join(&uses, &failure->uses);
         first_choice |= failure->plan.reach == REACH_DEFAULT;
     }
+    append_name(member, first->conv, text);
     text_printf(text, ": %s", text_string(&what));
     if (framework_uses_describe(&uses, &who) || first_choice)
         text_printf(text, " (%s)", who.length ? who.data : "the library's first choice");
@@ -124,13 +148,19 @@ static size_t list_failing(struct workload_paragraph *paragraph, const struct la
 {
     static const char *const tags[LAYER_EXPOSURE_COUNT] = {"by default", "autotuning",
                                                            "no framework"};
+    const char *tag = tags[exposure];
     size_t count = 0;
     for (size_t i = 0; i < group->members.count; i++) {
-        if (layer_worst(layer_at(group, i)) != exposure || count++ >= shown)
+        const struct network_layer *member = group->members.items[i];
+        const struct workload_layer *layer = layer_at(group, i);
+        if (layer_worst(layer) != exposure || count++ >= shown)
             continue;
-        struct text *line = add_line(paragraph, count == 1 ? tags[exposure] : "");
-        append_name(group->workload, group->members.items[i], line);
-        append_failures(layer_at(group, i), exposure, line);
+        for (size_t f = 0; f < layer->failures.count; f++) {
+            if (!begins_a_line(member, layer, f))
+                continue;
+            append_line(member, layer, &layer->failures.items[f], add_line(paragraph, tag));
+            tag = "";
+        }
     }
     if (count > shown)
         text_printf(add_line(paragraph, ""), "and %zu more, which --format json lists",
@@ -153,10 +183,11 @@ static void list_gaps(struct workload_paragraph *paragraph, const struct layer_g
         struct text names = {0};
         size_t count = 0;
         for (size_t i = 0; i < group->members.count; i++) {
-            if (!layer_has_gap(layer_at(group, i), gap) || ++count > NAMES_SHOWN)
+            const struct layer_op *op = layer_find_gap(layer_at(group, i), gap);
+            if (!op || ++count > NAMES_SHOWN)
                 continue;
             text_append(&names, count == 1 ? ": " : "; ");
-            append_name(group->workload, group->members.items[i], &names);
+            append_name(group->members.items[i], op->conv, &names);
         }
         if (count > 0) {
             bool named = count <= NAMES_SHOWN && count < group->members.count;
@@ -251,32 +282,25 @@ workload_paragraph_list workload_paragraphs_of(const struct workload *workload, 
     return paragraphs;
 }
 
+void workload_paragraph_free(struct workload_paragraph *paragraph)
+{
+    for (size_t i = 0; i < paragraph->lines.count; i++)
+        text_free(&paragraph->lines.items[i].text);
+    free(paragraph->lines.items);
+    text_free(&paragraph->subject);
+    text_free(&paragraph->verdict);
+}
+
 void workload_paragraphs_free(workload_paragraph_list *paragraphs)
 {
-    for (size_t p = 0; p < paragraphs->count; p++) {
-        struct workload_paragraph *paragraph = &paragraphs->items[p];
-        for (size_t i = 0; i < paragraph->lines.count; i++)
-            text_free(&paragraph->lines.items[i].text);
-        free(paragraph->lines.items);
-        text_free(&paragraph->subject);
-        text_free(&paragraph->verdict);
-    }
+    for (size_t i = 0; i < paragraphs->count; i++)
+        workload_paragraph_free(&paragraphs->items[i]);
     free(paragraphs->items);
 }
 
-void workload_describe_time(const struct workload *workload, const struct network *network,
-                            struct text *text)
+/* Appends "12.1 ms -> 13.6 ms, slower by 12% (noise 0.7 ms)". */
+static void append_time(const struct network *network, struct network_time time, struct text *text)
 {
-    struct network_time time = network_time_of(workload, network);
-    if (!workload->time_rules.comparable) {
-        text_append(text, "not compared: one run is of format 1, whose times include launches");
-        return;
-    }
-    if (time.change == TIME_NOT_COMPARED) {
-        text_append(text, "not compared: no layer was timed in both runs; give the first sweep "
-                          "--timed");
-        return;
-    }
     text_printf(text, "%s -> %s, ", label_duration(time.earlier_us / 1e6).text,
                 label_duration(time.us / 1e6).text);
     if (time.change == TIME_NO_CHANGE)
@@ -294,12 +318,47 @@ void workload_describe_time(const struct workload *workload, const struct networ
                     PLURAL(network->layers.count));
 }
 
-static bool layer_has_defect(const struct workload_layer *layer, const char *defect)
+static const char *why_not_compared(const struct workload *workload)
+{
+    if (!workload->time_rules.comparable)
+        return "one run is of format 1, whose times include launches";
+    for (size_t l = 0; l < workload->layers.count; l++)
+        for (size_t i = 0; i < workload->layers.items[l].ops.count; i++)
+            if (workload->layers.items[l].ops.items[i].earlier_time.us > 0)
+                return "no layer was timed in both runs";
+    return "no layer was timed in both runs; give the first sweep --timed";
+}
+
+struct workload_paragraph workload_times_of(const struct workload *workload)
+{
+    struct workload_paragraph paragraph = {.worst = LAYER_EXPOSURE_COUNT};
+    struct text names = {0};
+    size_t untimed = 0;
+    text_append(&paragraph.subject, "Time of each network's layers under their default plans");
+    for (size_t i = 0; i < workload->networks.count; i++) {
+        const struct network *network = &workload->networks.items[i];
+        struct network_time time = network_time_of(workload, network);
+        if (time.change != TIME_NOT_COMPARED)
+            append_time(network, time, add_line(&paragraph, network->name));
+        else if (++untimed <= NAMES_SHOWN)
+            text_printf(&names, "%s%s", untimed > 1 ? ", " : "", network->name);
+    }
+    if (untimed > NAMES_SHOWN)
+        text_printf(&names, " and %zu more", untimed - NAMES_SHOWN);
+    if (untimed > 0)
+        text_printf(add_line(&paragraph, "not compared"), "%s: %s", text_string(&names),
+                    why_not_compared(workload));
+    text_free(&names);
+    return paragraph;
+}
+
+static const struct layer_failure *find_defect(const struct workload_layer *layer,
+                                               const char *defect)
 {
     for (size_t i = 0; i < layer->failures.count; i++)
         if (layer_failure_is_of(&layer->failures.items[i], defect))
-            return true;
-    return false;
+            return &layer->failures.items[i];
+    return NULL;
 }
 
 void workload_describe_defect(const struct workload *workload, const char *defect,
@@ -313,13 +372,14 @@ void workload_describe_defect(const struct workload *workload, const char *defec
         const struct network *network = &workload->networks.items[n];
         for (size_t i = 0; i < network->layers.count; i++) {
             const struct network_layer *member = &network->layers.items[i];
-            if (!layer_has_defect(&workload->layers.items[member->layer], defect) ||
-                ++count > NAMES_SHOWN)
+            const struct layer_failure *failure =
+                find_defect(&workload->layers.items[member->layer], defect);
+            if (!failure || ++count > NAMES_SHOWN)
                 continue;
             text_append(text, count > 1 ? "; " : "");
             if (workload->networks.count > 1)
                 text_printf(text, "%s ", network->name);
-            append_name(workload, member, text);
+            append_name(member, failure->conv, text);
         }
     }
     if (count == 0)
@@ -339,16 +399,14 @@ static void append_row(struct text *text, const char *tag, int width, const stru
 
 static void append_times(const struct workload *workload, struct text *text)
 {
+    struct workload_paragraph times = workload_times_of(workload);
     int width = 0;
-    for (size_t i = 0; i < workload->networks.count; i++)
-        width = MAX(width, (int)strlen(workload->networks.items[i].name) + 1);
-    text_append(text, "Time of each network's layers under their default plans:\n");
-    for (size_t i = 0; i < workload->networks.count; i++) {
-        struct text time = {0};
-        workload_describe_time(workload, &workload->networks.items[i], &time);
-        append_row(text, workload->networks.items[i].name, width, &time);
-        text_free(&time);
-    }
+    for (size_t i = 0; i < times.lines.count; i++)
+        width = MAX(width, (int)strlen(times.lines.items[i].tag) + 1);
+    text_printf(text, "%s:\n", times.subject.data);
+    for (size_t i = 0; i < times.lines.count; i++)
+        append_row(text, times.lines.items[i].tag, width, &times.lines.items[i].text);
+    workload_paragraph_free(&times);
 }
 
 void workload_append_table(const struct workload *workload, bool all, struct text *text)

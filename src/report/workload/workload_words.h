@@ -25,9 +25,9 @@ workload_paragraph_list workload_paragraphs_of(const struct workload *workload,
                                                size_t layers_shown);
 void workload_paragraphs_free(workload_paragraph_list *paragraphs);
 
-/* Appends "12.1 ms -> 13.6 ms, 12% slower (noise 6%)", or why the network has no such time. */
-void workload_describe_time(const struct workload *workload, const struct network *network,
-                            struct text *text);
+/* For a diff: a line for each network whose times compare, and one for all the others. */
+struct workload_paragraph workload_times_of(const struct workload *workload);
+void workload_paragraph_free(struct workload_paragraph *paragraph);
 
 /* Appends "your workload: no layer", or the layers that the defect made fail. Appends nothing for a
  * run without networks. */
