@@ -22,6 +22,9 @@ enum { HELPER_SOCKET = WORKER_SOCKET };
 /* The detail of a plan that is `skipped` because its compilation missed the deadline. */
 #define REASON_SLOW_COMPILATION "compiling took too long"
 
+/* The detail of a plan that is `oom` because its helper got SIGKILL. */
+#define REASON_HELPER_KILLED "the system killed the helper"
+
 struct helper_setup {
     pid_t worker;
     struct message_setup setup;

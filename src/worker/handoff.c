@@ -2,6 +2,8 @@
 
 #include "worker/compile_queue.h"
 
+#include <string.h>
+
 /* If helpers fail at this many plans before they deliver one, they are given up. */
 enum { MISSES_MAX = 16 };
 
@@ -108,4 +110,10 @@ bool handoff_build(const struct task *task, struct candidate *candidate, struct 
         tell_of_fallback(worker, "a helper's plan did not load", &answer.outcome);
     }
     return true;
+}
+
+bool handoff_lost_helper(const struct outcome *outcome)
+{
+    return outcome->status == STATUS_CRASH || outcome->status == STATUS_SKIPPED ||
+           strcmp(outcome->detail, REASON_HELPER_KILLED) == 0;
 }

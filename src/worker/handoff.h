@@ -16,3 +16,6 @@ void handoff_request(const struct task *task, const struct plan *plan);
 /* As the library's `build`. The outcome may also be that of a lost helper: `crash`, `oom` or
  * `skipped`. */
 bool handoff_build(const struct task *task, struct candidate *candidate, struct outcome *outcome);
+
+/* Whether a build failed for want of its helper, so that the library never refused the plan. */
+bool handoff_lost_helper(const struct outcome *outcome);

@@ -53,7 +53,7 @@ static struct outcome lose(struct helper_handle *helper, enum channel_event even
                                 .error_class = "corrupt helper",
                                 .detail = DETAIL_IN_HELPER "it sent nonsense"};
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
-        return (struct outcome){.status = STATUS_OOM, .detail = "the system killed the helper"};
+        return (struct outcome){.status = STATUS_OOM, .detail = REASON_HELPER_KILLED};
     struct outcome outcome = {.status = STATUS_CRASH, .detail = DETAIL_IN_HELPER};
     size_t used = strlen(outcome.detail);
     string_copy(outcome.error_class, sizeof outcome.error_class, death_class(status));

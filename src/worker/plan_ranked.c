@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "spec/epilogue.h"
+#include "worker/handoff.h"
 #include "worker/ranking.h"
 
 #include <stdlib.h>
@@ -107,7 +108,7 @@ static void try_to_build(struct planning *planning, const struct ranking *rankin
         ranked->state = STATE_PRESUMED;
     else if (planning_build(planning, candidate, &ranked->refusal))
         ranked->state = STATE_BUILT;
-    else if (ranked->refusal.status == STATUS_CRASH || ranked->refusal.status == STATUS_SKIPPED)
+    else if (handoff_lost_helper(&ranked->refusal))
         ranked->state = STATE_LOST;
     else
         ranked->state = STATE_REFUSED;

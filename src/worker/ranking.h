@@ -13,7 +13,7 @@ enum build_state {
     STATE_BUILT,
     STATE_REFUSED,
     STATE_PRESUMED, /* it must not be built, and counts as if it had been */
-    STATE_LOST,     /* its helper crashed or was too slow; it counts as built */
+    STATE_LOST,     /* its helper died or was too slow; it counts as built */
 };
 
 struct ranked_plan {

@@ -63,6 +63,14 @@ def test_a_slow_helper_costs_its_plan_and_is_no_hang(mock, monkeypatch):
     assert mock.sql(OTHERS) == [("pass",)]
 
 
+def test_a_helper_that_the_system_kills_is_no_refusal_of_its_plan(mock, monkeypatch):
+    monkeypatch.setenv("MOCK_A", "eng5")
+    monkeypatch.setenv("MOCK_FALLBACK", "eng5")
+    mock.sweep(CASE, fault="kill helper@eng5")
+    rows = "SELECT plan, status, reach FROM results WHERE status != 'pass' AND plan NOT LIKE 'alg%'"
+    assert mock.sql(rows) == [("eng5", "oom", "default")]
+
+
 def test_a_bad_setting_is_named(mock, monkeypatch):
     monkeypatch.setenv("CONVFUZZ_HELPERS", "many")
     assert "CONVFUZZ_HELPERS must be a number" in mock.sweep(CASE, status=2).stderr

@@ -2,6 +2,7 @@
 #include "mock.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -274,6 +275,8 @@ static cudnnStatus_t finalize_plan(const struct descriptor *plan)
         return mock_step("load", family);
     while (mock_fault("endless build", family))
         pause();
+    if (plan->from_profile && mock_fault("kill helper", family))
+        raise(SIGKILL);
     cudnnStatus_t status = mock_step(plan->from_profile ? "helper build" : "worker build", family);
     return status ? status : mock_step("build", family);
 }
