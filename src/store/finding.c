@@ -23,7 +23,7 @@ const char *confirmation_name(enum confirmation confirmation)
 
 bool finding_needs_fence(const struct finding *finding)
 {
-    return strcmp(finding->error_class, CLASS_FENCE) == 0;
+    return detail_needs_fence(finding->example_detail);
 }
 
 bool finding_needs_company(const struct finding *finding)

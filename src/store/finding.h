@@ -50,7 +50,7 @@ struct finding {
 /* Whether it was seen only beside other cases, which its note then names. */
 bool finding_needs_company(const struct finding *finding);
 
-/* Whether its failures are faults at the fence. */
+/* Whether its example failed only when it was fenced, by a fault or otherwise. */
 bool finding_needs_fence(const struct finding *finding);
 
 /* free(list.items) releases it. */

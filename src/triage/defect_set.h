@@ -11,8 +11,9 @@ struct triage_trial {
     enum status status;
     int device; /* as `device=` in a rule knows it */
     int cudnn_version;
-    bool in_company; /* a crash or hang that was not reproduced alone */
-    bool fenced;     /* a fault at the fence */
+    bool in_company;  /* a crash or hang that was not reproduced alone */
+    bool fenced;      /* a fault at the fence */
+    bool needs_fence; /* it came only in a fenced execution, as a fault or not */
 };
 
 /* As trial_crashed. */

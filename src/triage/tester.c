@@ -38,7 +38,7 @@ static struct probe_request request_of(const struct tester *tester, const struct
                                   failure->device,
                                   tester->repeats,
                                   triage_trial_crashed(failure),
-                                  failure->fenced};
+                                  failure->fenced || failure->needs_fence};
 }
 
 struct probe_reply tester_run(const struct tester *tester, const struct conv_case *conv)

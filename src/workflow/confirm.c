@@ -222,14 +222,13 @@ void confirm_add(struct confirmer *confirmer, const struct confirm_failure *fail
     } else {
         int place = replaces_costly_candidate(state, failure) ? state->current : state->count++;
         free(state->candidates[place].company);
-        state->candidates[place] =
-            (struct rerun_candidate){*failure->conv,
-                                     trial->plan,
-                                     trial->status,
-                                     failure->device,
-                                     memory_copy_string(company),
-                                     failure->fenced || trial_is_fence_fault(trial),
-                                     trial_crashed(trial)};
+        state->candidates[place] = (struct rerun_candidate){*failure->conv,
+                                                            trial->plan,
+                                                            trial->status,
+                                                            failure->device,
+                                                            memory_copy_string(company),
+                                                            detail_needs_fence(trial->detail),
+                                                            trial_crashed(trial)};
         bool reproduced = trial_crashed(trial) && !strstr(trial->detail, DETAIL_IN_HELPER);
         if (reproduced && state->count == 1 && state->only_device == DEVICE_ANY) {
             state->stage = STAGE_SECOND_DEVICE;

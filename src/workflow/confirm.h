@@ -16,7 +16,6 @@ struct confirm_failure {
     const struct trial *trial;
     int device;
     bool expected;
-    bool fenced; /* its job was; a fault at the fence need not say so */
     const struct pool_device
         *passed_on; /* for a hang: a GPU of its model that passed it, or NULL */
 };

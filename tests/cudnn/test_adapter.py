@@ -55,6 +55,15 @@ def test_a_fenced_result_is_checked_too(mock):
     assert status == "wrong" and detail.endswith("only with its buffers fenced")
 
 
+def test_what_a_tier_finds_only_fenced_is_confirmed_triaged_and_shown_fenced(mock):
+    (mock.folder / "mine").write_text(f"@tier near fenced=yes\n{CASE}\n")
+    options = ["./mine", "--plans", "eng0", "--lanes", 1]
+    summary = mock.sweep(*options, fault="wrong if fenced", status=1).stdout
+    assert mock.sql("SELECT status, confirmed FROM findings") == [("wrong", 1)]
+    assert mock.sql("SELECT basis != 'unreproduced' FROM defects") == [(1,)]
+    assert "--fence" in summary
+
+
 def test_doctor_faults_a_gpu_only_when_asked_and_names_what_it_leaves_out(mock):
     unasked = mock("doctor", fault="no fp8", status=None).stdout
     assert "needs --fence" in unasked

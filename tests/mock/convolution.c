@@ -88,6 +88,8 @@ static void damage(const struct mock_problem *problem)
     const char *plan = problem->plan;
     if (mock_fault("wrong", plan))
         mock_put(output, last, mock_get(output, last) + 1);
+    if (mock_fault("wrong if fenced", plan) && mock_has_mapped(output->data))
+        mock_put(output, last, mock_get(output, last) + 1);
     if (mock_fault("bit", plan))
         output->data[(last + 1) * mock_element_bytes(output->type) - 1] ^= 0x20;
     if (mock_fault("imprecise", plan))

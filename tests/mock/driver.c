@@ -6,7 +6,22 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE_BYTES = 1 << 16 };
+enum { PAGE_BYTES = 1 << 16, RANGES_KEPT = 64 };
+
+/* The latest that this thread reserved. */
+static __thread struct {
+    uintptr_t start, bytes;
+} ranges[RANGES_KEPT];
+static __thread int range_count;
+
+bool mock_has_mapped(const void *address)
+{
+    for (int i = 0; i < RANGES_KEPT; i++) {
+        if ((uintptr_t)address - ranges[i].start < ranges[i].bytes)
+            return true;
+    }
+    return false;
+}
 
 static CUresult get_granularity(size_t *bytes, const CUmemAllocationProp *properties,
                                 CUmemAllocationGranularity_flags option)
@@ -20,6 +35,9 @@ static CUresult reserve(CUdeviceptr *address, size_t size, size_t alignment, CUd
 {
     char *memory = mmap(NULL, size + PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *address = ((uintptr_t)memory + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    ranges[range_count].start = *address;
+    ranges[range_count].bytes = size;
+    range_count = (range_count + 1) % RANGES_KEPT;
     return memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }
 

@@ -5,11 +5,12 @@
  *   MOCK_FAULT     faults, separated by commas, each KIND[=NUMBER][@PLAN]. PLAN is a family (eng2,
  *                  algo1) or a list (A, B, fallback). A KIND is some damage of convolution.c or
  *                  epilogue.c, or a step (graph, list, engine, build, execute) that returns NUMBER
- * as its status. A step with no NUMBER kills the process. Mode B never fails on a batch of 1 For
- * helpers there are the steps profile, read profile, helper build, worker build and load, and the
- * kinds endless build and wrong if loaded MOCK_A, MOCK_B, MOCK_FALLBACK   the plans in each
- * heuristic list, separated by spaces MOCK_TRACE     if set, the problem and the plan are printed
- * as they are given */
+ *                  as its status. A step with no NUMBER kills the process. Mode B never fails on a
+ *                  batch of 1. For helpers there are the steps profile, read profile, helper build,
+ *                  worker build and load, and the kinds endless build, kill helper and wrong if
+ *                  loaded
+ *   MOCK_A, MOCK_B, MOCK_FALLBACK   the plans in each heuristic list, separated by spaces
+ *   MOCK_TRACE     if set, the problem and the plan are printed as they are given */
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -114,3 +115,6 @@ void mock_lose_context(void);
 
 /* Loses the context if the address is not mapped. */
 void mock_read_byte(const void *address);
+
+/* Whether it lies in a range that the driver has reserved, as a fenced buffer does. */
+bool mock_has_mapped(const void *address);

@@ -143,6 +143,7 @@ void run_triage_hear(struct run_triage *triage, const struct job *job,
         trial.status = own->status;
         trial.in_company = strcmp(own->error_class, CLASS_COMPANY) == 0;
         trial.fenced = trial_is_fence_fault(own);
+        trial.needs_fence = detail_needs_fence(own->detail);
         stored_triage_add(&triage->stored, &trial, false);
     }
 }

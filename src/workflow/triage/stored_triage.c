@@ -14,7 +14,8 @@ static struct triage_trial trial_of(const struct walked_trial *trial)
                                  trial->device,
                                  trial->cudnn_version,
                                  strcmp(trial->error_class, CLASS_COMPANY) == 0,
-                                 strcmp(trial->error_class, CLASS_FENCE) == 0};
+                                 strcmp(trial->error_class, CLASS_FENCE) == 0,
+                                 detail_needs_fence(trial->detail)};
 }
 
 /* Only an entry's excuse is triage's to withdraw. That of a plain rule stands, and so does one from
