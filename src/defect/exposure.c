@@ -34,7 +34,8 @@ static bool in_trigger(const struct defect *defect, const struct subject *subjec
     return witness.rank > 0 && case_equal(&witness, subject->conv);
 }
 
-static bool lies_in(const struct defect *defect, const struct conv_case *conv, const int *version)
+static bool case_lies_in(const struct defect *defect, const struct conv_case *conv,
+                         const int *version)
 {
     const struct subject subject = {.conv = conv, .cudnn_version = version};
     if (!in_trigger(defect, &subject))
@@ -46,6 +47,15 @@ static bool lies_in(const struct defect *defect, const struct conv_case *conv, c
             return true;
     }
     return false;
+}
+
+/* A layer's own numbers are of neither kind. A trigger's `data` only says which kind shows the
+ * defect, as small integers show an error that the bound on real data allows. */
+static bool lies_in(const struct defect *defect, const struct conv_case *conv, const int *version)
+{
+    struct conv_case exact = *conv;
+    exact.data = DATA_EXACT;
+    return case_lies_in(defect, conv, version) || case_lies_in(defect, &exact, version);
 }
 
 static enum framework_use use_by(const struct defect *defect, enum framework framework,
@@ -92,7 +102,9 @@ struct exposure defect_exposure(const struct defect *defect, const struct layer 
     if (exposure.likelihood != LIKELIHOOD_OUTSIDE) {
         exposure.conv = layer->forms[shown];
         exposure.conv.data = layer->given.data;
-        if (!lies_in(defect, &exposure.conv, version))
+        if (!case_lies_in(defect, &exposure.conv, version))
+            exposure.conv.data = layer->given.data == DATA_REAL ? DATA_EXACT : DATA_REAL;
+        if (!case_validate(&exposure.conv, &(struct error){0})) /* a factor needs real data */
             exposure.conv.data = DATA_REAL;
     }
     return exposure;

@@ -115,6 +115,16 @@ def test_the_defects_of_a_database_count_once(convfuzz):
     audit(convfuzz, layer.replace("fwd", "wgrad"), "n=64", "--db", "convfuzz.db", status=0)
 
 
+@pytest.mark.parametrize("data", ["exact", "real"])
+def test_a_defect_that_only_exact_data_shows_is_named_for_any_layer(convfuzz, data):
+    layer = "op=fwd dtype=f32 c=3 k=17 in=32x32 filter=3x3 bias=1"
+    words = ("audit", layer, f"data={data}", "--all", "--framework", "pytorch", "--format", "json")
+    checks = {
+        each["name"]: each["check"] for each in json.loads(convfuzz(*words).stdout)["defects"]
+    }
+    assert checks["tf32-bias"] == f"convfuzz check {layer}"
+
+
 def test_a_stored_defect_reaches_the_frameworks_that_its_trials_did(convfuzz):
     space = ("op=fwd", "n=1..6", "c=2", "k=2", "in=6x6", "filter=3", "--target", "host")
     convfuzz("sweep", *space, "--inject", "wrong gemm n=5..", status=1)

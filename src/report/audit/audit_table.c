@@ -105,8 +105,8 @@ static void append_result(struct text *text, const struct audit *audit)
                     PLURAL(audit->layers), audit->layers_met == 1 ? "lies" : "lie",
                     label_count(met).text, PLURAL(met));
     else
-        text_printf(text, "0 of %s layer%s lie in a known defect", layers.text,
-                    PLURAL(audit->layers));
+        text_printf(text, "0 of %s layer%s %s in a known defect", layers.text,
+                    PLURAL(audit->layers), audit->layers == 1 ? "lies" : "lie");
     text_printf(text, " that %s meets by default.%s\n", who,
                 met ? " Not every such layer fails." : "");
     if (others)
