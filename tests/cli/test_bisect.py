@@ -291,7 +291,9 @@ def test_the_bare_convolution_is_tried_under_every_plan(bisect):
 
 
 def test_lesser_graphs_that_were_not_judged_are_left_out(bisect):
-    result = bisect(FUSED, "--skip", "graph=plain", inject=["nan gemm bias=1 activation=relu,leaky"])
+    result = bisect(
+        FUSED, "--skip", "graph=plain", inject=["nan gemm bias=1 activation=relu,leaky"]
+    )
     assert "- without `bias=1` it passes" in result.stdout
     assert "the bare convolution" not in result.stdout
 

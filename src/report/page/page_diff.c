@@ -110,10 +110,11 @@ static void write_figures(const struct diff *diff, struct text *html)
     }
     for (enum change_kind kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
         const struct change_traits *traits = change_traits(kind);
-        if (diff->rest.kinds[kind].cases > 0)
-            markup_printf(html, "<li class=\"%s\"><a href=\"#%s\"><b>%s</b> %s</a></li>",
+        int64_t cases = diff->rest.kinds[kind].cases;
+        if (cases > 0)
+            markup_printf(html, "<li class=\"%s\"><a href=\"#%s\"><b>%s</b> case%s: %s</a></li>",
                           page_tone(group_list_tone(&diff->rest, kind)), traits->name,
-                          label_count(diff->rest.kinds[kind].cases).text, traits->title);
+                          label_count(cases).text, PLURAL(cases), traits->title);
     }
     markup_printf(html, "</ul>\n");
 }
