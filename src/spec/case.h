@@ -62,21 +62,21 @@ struct conv_case {
     int64_t pad_after[RANK_MAX];
     int64_t stride[RANK_MAX];
     int64_t dilation[RANK_MAX];
+    enum mode mode;
     enum layout layout, wlayout, ylayout; /* of x, w and y */
     int64_t xgap[DIMS_MAX];               /* added to each packed stride; N, C, spatial */
     int64_t ygap[DIMS_MAX];
     int64_t align; /* of the pointers, in bytes: exactly this and no more */
-    enum dtype compute;
-    enum mode mode;
     double alpha, beta;
+    enum dtype compute;
 
     /* The epilogue, which spec/epilogue.h describes. */
     enum dtype outtype, midtype;
     enum scale scale;
     enum residual residual;
+    enum activation activation;
     double zscale, slope;
     int64_t bias, outscale, amax; /* each 0 or 1 */
-    enum activation activation;
 
     int64_t dataseed;
 };
