@@ -77,14 +77,12 @@ struct trial {
      * signal or CUDA error of a crash. Often empty; never holds numbers of one case. */
     char error_class[ERROR_CLASS_MAX];
 
-    bool compared; /* the next three were measured */
+    bool compared;    /* the next five are set */
+    int data_attempt; /* what problem_make was given; for a reproducer, and not stored */
     double max_abs_err;
-    double max_rel_err; /* over the largest reference magnitude */
-    double error_bound; /* the largest max_rel_err that could have passed */
-
-    /* With `compared`, and only for a reproducer: they are not stored. */
-    int data_attempt;     /* what problem_make was given */
-    double allowed_error; /* the largest max_abs_err that would not have failed */
+    double max_rel_err;   /* over the largest reference magnitude */
+    double error_bound;   /* the largest max_rel_err that could have passed */
+    double allowed_error; /* the largest max_abs_err that would not have failed; not stored */
 
     int64_t workspace_bytes;
     int64_t extra_bytes; /* device memory taken beyond the workspace; -1 unless run alone */

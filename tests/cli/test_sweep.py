@@ -195,7 +195,8 @@ def test_only_default_plans_are_timed(convfuzz):
 
 def test_a_large_timed_case_does_not_stop_its_tier_for_the_night(convfuzz):
     (convfuzz.folder / "night").write_text(
-        "@tier layers share=1000000 timed=yes\nop=fwd dtype=f32 n=1,2 c=1 k=1 in=20000000 filter=1\n"
+        "@tier layers share=1000000 timed=yes\n"
+        "op=fwd dtype=f32 n=1,2 c=1 k=1 in=20000000 filter=1\n"
         "@tier others share=1\nop=fwd dtype=f32 n=1..40 c=1 k=1 in=1..25 filter=1\n"
     )
     only = "--plans", "build=precompiled", "--skip", "in=20000000"

@@ -214,7 +214,7 @@ TEST(every_key_meets_both_sides_of_each_power_of_two_alone_and_with_every_other)
             int64_t value = largest_of(conv, sized[a].key);
             for (int exponent = 1; exponent < EXPONENTS; exponent++) {
                 int64_t offset = value - ((int64_t)1 << exponent);
-                int side = llabs(offset) <= 1 ? UNDER << (offset + 1) : 0;
+                int side = offset >= -1 && offset <= 1 ? UNDER << (offset + 1) : 0;
                 sides[a][exponent] |= side;
                 unusual[a] |= exponent >= UNUSUAL ? side : 0;
             }
