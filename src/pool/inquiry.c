@@ -85,6 +85,8 @@ static void blame_plan(struct pool *pool, struct device_state *state, struct pen
              fault->detail);
     if (fault->kind == FAULT_CRASH && suspect->fence_side != FENCE_NONE)
         blame_fence(&trial, fault, suspect->fence_side);
+    if (fault->kind == FAULT_HANG && suspect->fence_side != FENCE_NONE)
+        trial_note_only_fenced(&trial);
     if (fault->kind == FAULT_KILLED) {
         trial = trial_make(&suspect->plan, STATUS_OOM);
         string_copy(trial.detail, sizeof trial.detail, "the system killed the worker");
@@ -189,6 +191,8 @@ static void record_company(struct pool *pool, struct device_state *state,
     if (named)
         trial.kernels = suspect->kernels;
     describe_likeliest(state, suspect, tried, trial.detail);
+    if (named && suspect->fence_side != FENCE_NONE)
+        trial_note_only_fenced(&trial);
     pool_note(pool, "device %d: the %s is stored as unconfirmed; in flight, likeliest first:",
               state->public.device, fault_nouns[fault->kind]);
     note_company(pool, state);

@@ -47,7 +47,6 @@ bool watch_advance(struct watch *watch, const struct board *board, const pending
     for (int i = 0; i < LANES_MAX; i++) {
         double since = watch->lanes[i].since;
         steps[i] = follow_lane(&watch->lanes[i], &board->lanes[i], jobs, elapsed);
-
         moved |= watch->lanes[i].since > since;
         company.busy_lanes += steps[i].phase != PHASE_IDLE;
         company.work_seconds += deadline_work_seconds(watch->target, &steps[i]);

@@ -25,8 +25,9 @@ struct subject {
     const enum status *status;
     const int *device;
     const int *cudnn_version; /* 91900; 0, the host target's, matches no `cudnn=` */
-    const bool
-        *fenced; /* before it runs, whether it is to be; afterwards, whether it faulted there */
+
+    /* Before it runs, whether it is to be; afterwards, whether it faulted there. */
+    const bool *fenced;
 };
 
 /* The condition that only faults at the fence meet. */

@@ -1,8 +1,7 @@
 #include "spec/trial.h"
 
-#include <string.h>
-
 #include <stddef.h>
+#include <string.h>
 
 static const char *const status_names[STATUS_COUNT] = {
     [STATUS_PASS] = "pass",
@@ -46,6 +45,13 @@ struct trial trial_make(const struct plan *plan, enum status status)
 bool trial_is_fence_fault(const struct trial *trial)
 {
     return strcmp(trial->error_class, CLASS_FENCE) == 0;
+}
+
+void trial_note_only_fenced(struct trial *trial)
+{
+    static const char ending[] = "; " DETAIL_ONLY_FENCED;
+    memcpy(trial->detail + strnlen(trial->detail, DETAIL_MAX - sizeof ending), ending,
+           sizeof ending);
 }
 
 bool detail_needs_fence(const char *detail)

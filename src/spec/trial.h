@@ -111,6 +111,9 @@ struct trial trial_make(const struct plan *plan, enum status status);
 
 bool trial_is_fence_fault(const struct trial *trial);
 
+/* Ends its detail with DETAIL_ONLY_FENCED. */
+void trial_note_only_fenced(struct trial *trial);
+
 /* Whether a failure with that detail, a fault or not, came only in a fenced execution. */
 bool detail_needs_fence(const char *detail);
 

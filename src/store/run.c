@@ -263,9 +263,8 @@ bool store_read_omissions(struct store *store, int64_t run, omission_list *omiss
 
 /* Walks the jobs in key order from the cursor, so that each call is one seek. */
 #define NEXT_JOB(index, condition) \
-    "SELECT case_id, selection, pin, case_text, s.build, s.rule, s.knobs, s.plan, s.timed, " \
-    "t.name," \
-    " s.near, s.fenced" \
+    "SELECT case_id, selection, pin, case_text, s.build, s.rule, s.knobs, s.plan, s.timed," \
+    " t.name, s.near, s.fenced" \
     " FROM _job j " index " CROSS JOIN _cases c ON c.id = case_id" \
     " CROSS JOIN _selection s ON s.id = selection CROSS JOIN _tier t ON t.id = tier" \
     " WHERE (case_id, selection, pin) > (?1, ?2, ?3) AND c.run = ?4" \

@@ -3,8 +3,6 @@
 #include "worker/arena.h"
 #include "worker/task.h"
 
-#include <stdio.h>
-
 enum { WORKSPACE_ALIGN = 256 };
 
 static int64_t buffer_bytes(const struct buffer *buffer)
@@ -110,8 +108,7 @@ void fence_check(const struct stage *stage, const struct candidate *candidate, s
         verdict.executions = trial->executions + 1;
         verdict.failures = status_failed(verdict.status);
         *trial = verdict;
-        snprintf(trial->detail, sizeof trial->detail, "%.*s; " DETAIL_ONLY_FENCED, DETAIL_MAX - 32,
-                 verdict.detail);
+        trial_note_only_fenced(trial);
         return;
     }
 }

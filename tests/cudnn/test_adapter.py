@@ -64,6 +64,19 @@ def test_what_a_tier_finds_only_fenced_is_confirmed_triaged_and_shown_fenced(moc
     assert "--fence" in summary
 
 
+@pytest.mark.parametrize("stop", [[], ["--stop-on-hang"]])
+def test_a_run_without_the_fence_does_not_fix_a_hang_that_needs_it(mock, convfuzz, stop):
+    (mock.folder / "mine").write_text(f"@tier near fenced=yes\n{CASE}\n")
+    options = ["--plans", "eng0", "--no-triage"]
+    limits = ["--timeout", "1s", *stop]
+    hung = mock.sweep("./mine", *options, *limits, fault="endless if fenced", status=1)
+    assert mock.sql(FAILED) == [("eng0", "hang")]
+    mock.sweep(CASE, *options)
+    diff = convfuzz("diff", 1, 2, status=None).stdout
+    assert "fixed" not in diff.lower()
+    assert "--fence" in hung.stdout
+
+
 def test_doctor_faults_a_gpu_only_when_asked_and_names_what_it_leaves_out(mock):
     unasked = mock("doctor", fault="no fp8", status=None).stdout
     assert "needs --fence" in unasked

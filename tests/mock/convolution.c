@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 size_t mock_workspace_bytes(const char *plan)
 {
@@ -90,6 +91,8 @@ static void damage(const struct mock_problem *problem)
         mock_put(output, last, mock_get(output, last) + 1);
     if (mock_fault("wrong if fenced", plan) && mock_has_mapped(output->data))
         mock_put(output, last, mock_get(output, last) + 1);
+    while (mock_fault("endless if fenced", plan) && mock_has_mapped(output->data))
+        pause();
     if (mock_fault("bit", plan))
         output->data[(last + 1) * mock_element_bytes(output->type) - 1] ^= 0x20;
     if (mock_fault("imprecise", plan))
