@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "oracle/activation.h"
 #include "oracle/thin.h"
+#include "spec/epilogue.h"
 
 /* Hopper keeps about 13 bits of an fp8 sum. This bounds the products of one sign. */
 static const double FP8_SUM_LIMIT = 0x1p10;
@@ -150,6 +151,9 @@ static double scale_sums(struct problem *problem, const struct conv_case *conv, 
     deviation *= channel_factor(conv);
     double gain = spread > 0 ? spread / (alpha * deviation) : natural;
     gain = MIN(gain, ceiling / (alpha * deviation));
+    /* Alpha may come after `scale`, so the value between them must fit too. */
+    if (conv->scale != SCALE_NONE)
+        gain = MIN(gain, 4 * ceiling / deviation);
     /* Whole results would never meet the rounding, and its ties. */
     if (spread > 0 && conv->data == DATA_EXACT && dtype_is_integer(conv->outtype))
         gain = MIN(gain, 0.5 / alpha);
@@ -209,6 +213,26 @@ static bool stays_exact(const struct problem *problem, struct passage passage, d
            most * MAX(slope, 1) <= passage.most;
 }
 
+static bool holds_spread(enum dtype dtype, double spread)
+{
+    return !dtype_is_wide_float(dtype) || (spread >= number_smallest_normal(dtype) &&
+                                           (THIN_MARGIN + 1) * spread <= number_largest(dtype));
+}
+
+/* `scale` makes up for alpha, so the value between the two may be far from the result's size. */
+static bool fits_beside_scale(const struct problem *problem, const struct conv_case *conv,
+                              double deviation)
+{
+    if (conv->scale == SCALE_NONE || conv->alpha == 0)
+        return true;
+    const struct epilogue_steps steps = case_epilogue_steps(conv);
+    const struct buffer *buffers = problem->buffers;
+    double sum =
+        fabs(steps.conv_alpha * buffers[TENSOR_X].scale * buffers[TENSOR_W].scale) * deviation;
+    return holds_spread(steps.conv_dtype, sum) &&
+           holds_spread(conv->midtype, sum * buffers[ROLE_SCALE].scale);
+}
+
 const char *data_epilogue_choose(struct problem *problem, const struct conv_case *conv)
 {
     struct passage passage = passage_of(problem, conv);
@@ -251,5 +275,5 @@ const char *data_epilogue_choose(struct problem *problem, const struct conv_case
     problem->exact = exact && stays_exact(problem, passage, grain, most);
     double likely = (THIN_MARGIN + 1) * spread + added;
     bool fits = spread >= passage.least && likely * MAX(steepness, 1) <= passage.most;
-    return fits ? NULL : OUT_OF_RANGE;
+    return fits && fits_beside_scale(problem, conv, deviation) ? NULL : OUT_OF_RANGE;
 }

@@ -110,6 +110,24 @@ TEST(the_host_target_passes_any_chain_and_exactly_where_it_can)
     assert_in_range(exact, could_be_exact * 9 / 10, could_be_exact);
 }
 
+TEST(a_scale_that_makes_up_for_alpha_does_not_overflow_a_narrow_step)
+{
+    const double alphas[] = {1e-6, 0.001, 1000.5, 100000.5};
+    int passed = 0;
+    for (int number = 0; number < 400; number++) {
+        struct job job = {.conv = sample_fused_case(number), .plan = "direct", .repeats = 1};
+        job.conv.alpha = alphas[number % 4];
+        job.conv.scale = SCALE_CHANNEL;
+        job.conv.midtype = DTYPE_F16;
+        job.conv.data = DATA_REAL;
+        harness_run(&harness, &job);
+        if (status_failed(harness.trials.items->status))
+            fail_msg("%s: %s", case_format(&job.conv).text, harness.trials.items->detail);
+        passed += harness.trials.items->status == STATUS_PASS;
+    }
+    assert_in_range(passed, 150, 400);
+}
+
 /* The share of the outputs that change when x loses one channel of 64. */
 static double share_that_shows(const char *words)
 {
@@ -243,6 +261,7 @@ int main(void)
     harness_open(&harness, "host", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_host_target_passes_any_chain_and_exactly_where_it_can),
+        cmocka_unit_test(a_scale_that_makes_up_for_alpha_does_not_overflow_a_narrow_step),
         cmocka_unit_test(most_outputs_lie_where_a_lost_term_shows),
         cmocka_unit_test(a_tie_rounded_away_from_zero_is_a_class_of_its_own),
         cmocka_unit_test(another_clamp_is_a_class_of_its_own),
