@@ -77,6 +77,9 @@ def test_a_tiers_fault_is_triaged_and_every_command_for_it_keeps_the_fence(convf
     assert {"n=3..", "fenced=yes"} <= set(rule.split())
     check = summary.replace("\\\n", " ").split("convfuzz check ")[1].splitlines()[0]
     assert "only under --fence" in convfuzz("check", *shlex.split(check), status=1).stdout
+    (convfuzz.folder / "layer.txt").write_text(f"{CASE} n=4\n")
+    audit = convfuzz("audit", "layer.txt", "--db", "convfuzz.db", status=1).stdout
+    assert "--fence" in audit
     shrunk = convfuzz("bisect", "--defect", defect, *HOST, *STRAY).stdout
     assert " n=3 c=1 k=1 " in shrunk.splitlines()[-1]
 

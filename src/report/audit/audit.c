@@ -1,5 +1,6 @@
 #include "report/audit/audit.h"
 
+#include "report/common/commands.h"
 #include "report/common/observation.h"
 
 #include <stdlib.h>
@@ -169,4 +170,5 @@ void audit_append_check(const struct audit_finding *finding, struct text *text)
         text_append(text, " --plans ");
         text_append_shell_word(text, defect->plan.name);
     }
+    commands_append_fence(text, defect_needs_fence(defect));
 }
