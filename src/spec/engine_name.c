@@ -41,3 +41,15 @@ bool engine_name_parse(const struct plan *plan, struct engine_choice *choice)
     return choice->index >= 0 && engine_name_format(choice, &again) &&
            strcmp(again.name, plan->name) == 0;
 }
+
+bool engine_name_uses_textures(const struct plan *plan)
+{
+    enum { KNOB_USE_TEXTURES = 3 };
+    struct engine_choice choice;
+    if (!strchr(plan->name, '=') || !engine_name_parse(plan, &choice))
+        return false;
+    for (int i = 0; i < choice.knob_count; i++)
+        if (choice.knobs[i].type == KNOB_USE_TEXTURES)
+            return choice.knobs[i].value != 0;
+    return false;
+}

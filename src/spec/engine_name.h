@@ -36,3 +36,6 @@ bool engine_name_format(const struct engine_choice *choice, struct plan *plan);
 
 /* False unless the name is one that engine_name_format writes. */
 bool engine_name_parse(const struct plan *plan, struct engine_choice *choice);
+
+/* Whether its knobs make the plan read its inputs through textures. */
+bool engine_name_uses_textures(const struct plan *plan);

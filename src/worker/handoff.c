@@ -12,7 +12,7 @@ bool handoff_serves(const struct task *task)
     const struct worker_state *worker = task->lane->worker;
     const struct job *job = task->job;
     return worker->compile_queue && worker->helper_misses < MISSES_MAX && !job->alone &&
-           !job->fresh && !worker->setup.free_mib;
+           !job->fresh && !task_is_timed(task) && !worker->setup.free_mib;
 }
 
 /* A plan does not depend on the data, so cases that differ only there share it. */
@@ -62,6 +62,7 @@ static bool load(struct lane *lane, struct candidate *candidate, struct helper_a
     if (!build_here(lane, &loaded, &answer->outcome))
         return false;
     loaded.saved = NULL;
+    loaded.from_helper = true;
     *candidate = loaded;
     return true;
 }
@@ -110,6 +111,27 @@ bool handoff_build(const struct task *task, struct candidate *candidate, struct 
         tell_of_fallback(worker, "a helper's plan did not load", &answer.outcome);
     }
     return true;
+}
+
+void handoff_rebuild(struct task *task)
+{
+    struct lane *lane = task->lane;
+    task->built.count = 0;
+    for (size_t i = 0; i < task->doubted.count; i++) {
+        struct candidate candidate = task->doubted.items[i], own = {.plan = candidate.plan};
+        struct outcome outcome;
+        lane_show(lane, PHASE_BUILD);
+        lane_show_plan(lane, &own.plan, 0);
+        if (!lane->target.library->resolve(lane->target.planner, &own, &outcome) ||
+            !build_here(lane, &own, &outcome)) {
+            ARRAY_PUSH(&task->verdicts, task_trial(&candidate, &outcome));
+            continue;
+        }
+        candidate.from_helper = false;
+        candidate.state = own.state;
+        candidate.workspace_bytes = own.workspace_bytes;
+        ARRAY_PUSH(&task->built, candidate);
+    }
 }
 
 bool handoff_lost_helper(const struct outcome *outcome)

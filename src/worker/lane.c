@@ -106,6 +106,8 @@ void lane_leave(struct lane *lane)
 
 void lane_exclude_others(struct lane *lane)
 {
+    if (lane->stops_loading)
+        return;
     lane_enter(lane, true);
     lane_show(lane, PHASE_IDLE);
     gate_enter(&lane->worker->loading, true);

@@ -2,6 +2,11 @@
 
 #include "base/text.h"
 
+bool task_is_timed(const struct task *task)
+{
+    return task->job->timed || task->lane->worker->setup.max_time_us > 0;
+}
+
 struct trial task_trial(const struct candidate *candidate, const struct outcome *outcome)
 {
     struct trial trial = trial_make(&candidate->plan, outcome->status);

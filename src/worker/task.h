@@ -8,8 +8,9 @@ struct task {
     const struct message_job *order;
     const struct job *job; /* within `order` */
 
-    ARRAY(struct candidate) built; /* what is to be executed, best ranked first */
-    ARRAY(struct trial) verdicts;  /* not yet sent */
+    ARRAY(struct candidate) built;   /* what is to be executed, best ranked first */
+    ARRAY(struct trial) verdicts;    /* not yet sent */
+    ARRAY(struct candidate) doubted; /* helpers' plans that failed, and so have no verdict yet */
     int engines_listed;
     double reference_seconds;
 };
@@ -20,6 +21,8 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
 /* The halves of task_run. Planning fills `built`, and has a verdict for what will not run. */
 void task_plan(struct task *task);
 void task_execute(struct task *task);
+
+bool task_is_timed(const struct task *task);
 
 /* A trial that ended with that outcome, before anything was compared. */
 struct trial task_trial(const struct candidate *candidate, const struct outcome *outcome);

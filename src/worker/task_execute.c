@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "oracle/verdict.h"
 #include "search/cost.h"
+#include "spec/engine_name.h"
 #include "worker/arena.h"
 #include "worker/fence.h"
 #include "worker/ranking.h"
@@ -36,7 +37,7 @@ struct pending_trial {
     int wanted; /* executions */
     uint64_t first_hash;
     bool postponed;
-    bool needs_alone; /* to be measured, though the rest of its job shares the device */
+    bool needs_alone; /* though the rest of its job may share the device */
     double alone_seconds;
 };
 
@@ -58,11 +59,6 @@ struct execution {
 };
 
 _Static_assert((int)WINDOW_MAX <= (int)TALLY_SLOTS, "each step of a window needs a tally");
-
-static bool is_timed(const struct task *task)
-{
-    return task->job->timed || task->lane->worker->setup.max_time_us > 0;
-}
 
 static int executions_wanted(const struct task *task, const struct candidate *candidate)
 {
@@ -86,6 +82,13 @@ static bool is_left_out(const struct execution *execution, const struct candidat
            slow_list_leaves_out(&job->slow, &candidate->plan);
 }
 
+/* A sum of many slices is measured. A plan with textures makes and destroys them around its
+ * launch, which no framework asks for and which is not known to be safe among threads. */
+static bool plan_needs_alone(const struct job *job, const struct plan *plan)
+{
+    return engine_name_uses_textures(plan) || (job->measured && plan_class_of(plan).many_slices);
+}
+
 /* Plans that need the device alone go last. Returns the largest workspace of the others. */
 static int64_t order_attempts(struct execution *execution)
 {
@@ -94,7 +97,7 @@ static int64_t order_attempts(struct execution *execution)
     for (int last = 0; last <= 1; last++) {
         for (size_t i = 0; i < task->built.count; i++) {
             const struct candidate *candidate = &task->built.items[i];
-            bool needs_alone = task->job->measured && plan_class_of(&candidate->plan).many_slices;
+            bool needs_alone = plan_needs_alone(task->job, &candidate->plan);
             if ((needs_alone || candidate->workspace_bytes > limit) != last)
                 continue;
             if (!last && !is_left_out(execution, candidate))
@@ -139,11 +142,14 @@ static void finish(struct execution *execution)
     trial->plan = attempt->candidate.plan;
     trial->alone_seconds = attempt->alone_seconds;
     trial->workspace_bytes = attempt->candidate.workspace_bytes;
-    if (trial->status == STATUS_PASS && is_timed(task))
+    if (trial->status == STATUS_PASS && task_is_timed(task))
         timing_measure(&execution->stage, &attempt->candidate, trial);
     if (trial->status == STATUS_PASS)
         apply_limits(&task->lane->worker->setup, trial);
-    ARRAY_PUSH(&task->verdicts, *trial);
+    if (attempt->candidate.from_helper && status_failed(trial->status))
+        ARRAY_PUSH(&task->doubted, attempt->candidate);
+    else
+        ARRAY_PUSH(&task->verdicts, *trial);
 }
 
 /* Folds one execution's verdict into the attempt, which keeps the first failure. */
@@ -220,7 +226,8 @@ static int enqueue_window(struct execution *execution)
     for (size_t i = execution->next; i < end; i++) {
         struct pending_trial *attempt = &execution->attempts.items[i];
         if (attempt->candidate.workspace_bytes > stage->workspace_bytes ||
-            (attempt->needs_alone && !lane->alone) || is_left_out(execution, &attempt->candidate))
+            (attempt->needs_alone && !lane->stops_loading) ||
+            is_left_out(execution, &attempt->candidate))
             break;
         double tolerance = stage_bound(stage, &attempt->candidate.numerics).tolerance;
         for (int done = attempt->trial.executions; done < attempt->wanted; done++) {
@@ -247,7 +254,7 @@ static bool make_ready(struct execution *execution, const struct pending_trial *
         return false;
     }
     if (attempt->needs_alone)
-        lane_enter(execution->task->lane, true);
+        lane_exclude_others(execution->task->lane);
     return stage_fit_workspace(&execution->stage, attempt->candidate.workspace_bytes, outcome);
 }
 
@@ -288,7 +295,7 @@ void task_execute(struct task *task)
     const struct job *job = task->job;
     if (job->conv.groups > SHARED_GROUPS_MAX)
         lane_exclude_others(task->lane);
-    else if (job->alone || job->fresh || is_timed(task) ||
+    else if (job->alone || job->fresh || task_is_timed(task) ||
              (job->measured && cost_is_heavy(&job->conv)))
         lane_enter(task->lane, true);
 
@@ -300,7 +307,7 @@ void task_execute(struct task *task)
         for (size_t i = 0; i < task->built.count; i++)
             ARRAY_PUSH(&task->verdicts, task_trial(&task->built.items[i], &outcome));
     }
-    task->reference_seconds = execution->stage.seconds;
+    task->reference_seconds += execution->stage.seconds;
     free(execution->attempts.items);
     free(execution);
 }

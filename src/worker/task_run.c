@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "worker/arena.h"
+#include "worker/handoff.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,12 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
     }
     task_plan(&task);
     task_execute(&task);
+    if (task.doubted.count) {
+        arena_finish(lane);
+        lane_leave(lane);
+        handoff_rebuild(&task);
+        task_execute(&task);
+    }
 
     /* Another lane's fault makes the library refuse sound plans, so check the device first. */
     lane_show(lane, PHASE_PREPARE);
@@ -32,6 +39,7 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
     lane_show(lane, PHASE_IDLE);
     free(task.built.items);
     free(task.verdicts.items);
+    free(task.doubted.items);
 
     double seconds = clock_seconds() - start - lane->waiting_seconds;
     double charged = lane->alone_seconds +

@@ -44,9 +44,20 @@ def test_what_helpers_refuse_the_worker_builds_without_a_word(mock):
     assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 20)]
 
 
+def test_what_fails_only_as_a_helpers_plan_is_no_failure(mock):
+    mock.sweep(CASE, "n=1..3", "--plans", "eng5,eng5_k2=1", fault="wrong if loaded@eng5")
+    assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 6)]
+
+
+def test_a_timed_plan_is_the_workers_own(mock, monkeypatch):
+    monkeypatch.setenv("MOCK_A", "eng5")
+    mock.sweep(CASE, "--timed", fault="helper build@eng5")
+    assert mock.sql("SELECT status, time_us > 0 FROM results WHERE plan = 'eng5'") == [("pass", 1)]
+
+
 @pytest.mark.parametrize(
     ("fault", "status", "confirmed"),
-    [("build", "crash", 1), ("helper build", "crash", 0), ("wrong if loaded", "wrong", 0)],
+    [("build", "crash", 1), ("helper build", "crash", 0), ("wrong", "wrong", 1)],
 )
 def test_a_failure_is_confirmed_by_the_workers_own_build(mock, fault, status, confirmed):
     mock.sweep(CASE, "--no-triage", fault=f"{fault}@eng5", status=1)

@@ -85,6 +85,13 @@ static bool build_flawed(void *planner, struct candidate *candidate, struct outc
     return true;
 }
 
+static bool resolve_with_textures(void *planner, struct candidate *candidate,
+                                  struct outcome *outcome)
+{
+    return strstr(candidate->plan.name, "_k3=") ||
+           scene->real_library->resolve(planner, candidate, outcome);
+}
+
 static bool open_flawed_lane(struct target *target, struct target_lane *lane, struct error *error)
 {
     scene->real.open_lane(target, lane, error);
@@ -94,6 +101,7 @@ static bool open_flawed_lane(struct target *target, struct target_lane *lane, st
     scene->library = *lane->library;
     scene->library.execute = execute_flawed;
     scene->library.build = build_flawed;
+    scene->library.resolve = resolve_with_textures;
     lane->library = &scene->library;
     return true;
 }
@@ -281,6 +289,18 @@ TEST(many_groups_execute_while_no_other_lane_executes_or_builds)
     assert_int_equal(worker->gate.holders + worker->loading.holders, 0);
 }
 
+TEST(plans_with_textures_execute_last_while_no_other_lane_executes_or_builds)
+{
+    struct worker_state *worker = begin(FLAW_NONE, NULL);
+    harness_run(&scene->harness,
+                &(struct job){.conv = harness_case(SMALL),
+                              .selection.rule = "plan=eng7_k3=1,eng7_k3=0,eng8_k2=1_k3=1"});
+    expect("eng7_k3=0 explicit pass, eng7_k3=1 explicit pass, eng8_k2=1_k3=1 explicit pass");
+    assert_int_equal(scene->executions, 6);
+    assert_int_equal(scene->executions_excluding_others, 4);
+    assert_int_equal(worker->gate.holders + worker->loading.holders, 0);
+}
+
 TEST(a_case_that_cannot_fit_is_oom_at_once)
 {
     begin(FLAW_NONE, NULL);
@@ -313,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_workspace_that_does_not_fit_costs_only_its_own_trial),
         cmocka_unit_test(a_large_workspace_runs_last_and_alone),
         cmocka_unit_test(many_groups_execute_while_no_other_lane_executes_or_builds),
+        cmocka_unit_test(plans_with_textures_execute_last_while_no_other_lane_executes_or_builds),
         cmocka_unit_test(a_case_that_cannot_fit_is_oom_at_once),
         cmocka_unit_test(repeats_count_their_failures),
     };
