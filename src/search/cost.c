@@ -50,6 +50,15 @@ bool cost_is_heavy(const struct conv_case *conv)
     return cost_seconds(conv, BUILD_PRECOMPILED) > HEAVY_SECONDS;
 }
 
+/* Many engines launch groups one by one, on 8 more streams for each lane. Sweeps have stalled when
+ * cases of more groups than this shared the device: see corpus/hazards. Networks often have 32 or
+ * 64, and a sweep of small cases ran at half its speed when those too went alone. */
+bool cost_has_many_groups(const struct conv_case *conv)
+{
+    enum { SHARED_GROUPS_MAX = 64 };
+    return conv->groups > SHARED_GROUPS_MAX;
+}
+
 bool cost_is_tolerable(const struct conv_case *conv)
 {
     /* These two are serial, so one plan may take far more than its part of the estimate. */

@@ -19,6 +19,9 @@ bool cost_is_large(const struct conv_case *conv);
 /* Whether its slower plans may fill the device for long enough to hold up the other lanes. */
 bool cost_is_heavy(const struct conv_case *conv);
 
+/* Whether it executes while no other lane executes or loads a kernel. */
+bool cost_has_many_groups(const struct conv_case *conv);
+
 /* Whether even a naive plan should end in seconds. Nothing else is generated, since a plan that
  * runs for minutes looks like a hang. */
 bool cost_is_tolerable(const struct conv_case *conv);

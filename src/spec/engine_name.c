@@ -44,7 +44,6 @@ bool engine_name_parse(const struct plan *plan, struct engine_choice *choice)
 
 bool engine_name_uses_textures(const struct plan *plan)
 {
-    enum { KNOB_USE_TEXTURES = 3 };
     struct engine_choice choice;
     if (!strchr(plan->name, '=') || !engine_name_parse(plan, &choice))
         return false;

@@ -8,6 +8,8 @@
 
 enum { KNOBS_MAX = 64 }; /* cuDNN 9.19 has 44 types of knob */
 
+enum { KNOB_USE_TEXTURES = 3 };
+
 struct engine_choice {
     int64_t index;
     int knob_count;

@@ -47,6 +47,10 @@ struct job {
     int64_t tag; /* the source's own; nothing else reads it */
 };
 
+/* Whether its knob settings may include textures. Such plans take the device alone, so they are
+ * kept to jobs that can be told beforehand. */
+bool job_draws_textures(const struct job *job);
+
 static inline bool job_escapes_crash_quarantine(const struct job *job)
 {
     return job->probe || job->fresh || job->free_mib > 0;

@@ -7,6 +7,7 @@ sources += files(
   'framework.c',
   'framework_graph.c',
   'injection.c',
+  'job.c',
   'kernel.c',
   'kernel_table.c',
   'key.c',

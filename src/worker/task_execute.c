@@ -25,11 +25,6 @@ static const double WINDOW_WORK = 1e11;
  * still be right, so the sample there is small. */
 enum { SAMPLE_EXACT = 32, SAMPLE_REAL = 4 };
 
-/* Many engines launch groups one by one, on 8 more streams for each lane. Sweeps have stalled when
- * cases of more groups than this shared the device: see corpus/hazards. Networks often have 32 or
- * 64, and a sweep of small cases ran at half its speed when those too went alone. */
-enum { SHARED_GROUPS_MAX = 64 };
-
 /* An attempt at a plan: its trial, until all its executions are judged. */
 struct pending_trial {
     struct candidate candidate;
@@ -293,7 +288,7 @@ void task_execute(struct task *task)
     execution->task = task;
     int64_t workspace_bytes = order_attempts(execution);
     const struct job *job = task->job;
-    if (job->conv.groups > SHARED_GROUPS_MAX)
+    if (cost_has_many_groups(&job->conv))
         lane_exclude_others(task->lane);
     else if (job->alone || job->fresh || task_is_timed(task) ||
              (job->measured && cost_is_heavy(&job->conv)))

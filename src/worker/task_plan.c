@@ -71,7 +71,15 @@ static bool read_knobs(struct planning *planning, struct plan family, struct kno
         return false;
     planning_announce(planning, &family);
     family.build = planning->task->job->selection.build;
-    return planning->library->list_knobs(planning->planner, &family, ranges);
+    if (!planning->library->list_knobs(planning->planner, &family, ranges))
+        return false;
+    bool textures = job_draws_textures(planning->task->job);
+    int kept = 0;
+    for (int i = 0; i < ranges->count; i++)
+        if (textures || ranges->items[i].type != KNOB_USE_TEXTURES)
+            ranges->items[kept++] = ranges->items[i];
+    ranges->count = kept;
+    return kept > 0;
 }
 
 static void plan_knobs(struct planning *planning, const struct plan *family)

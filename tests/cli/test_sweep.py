@@ -231,3 +231,11 @@ def test_a_terminal_gets_a_panel_that_is_gone_at_the_end(convfuzz):
     os.close(master)
     assert b" left" in screen and not re.search(rb"\033\[\d*m", screen)
     assert b"trials/s" not in screen.rpartition(b"\033[J")[2]
+
+
+def test_a_case_that_takes_the_device_alone_waits_for_others_like_it(convfuzz):
+    lines = ["op=fwd c=65 k=65 groups=65", "op=dgrad c=2 k=2", "op=wgrad c=2 k=2"]
+    (convfuzz.folder / "cases").write_text("".join(f"{line} in=4 filter=3\n" for line in lines))
+    flags = ("--lanes", "1", "--no-triage", "--inject", "wrong gemm")
+    convfuzz("sweep", "./cases", *HOST, *flags, status=1)
+    assert convfuzz.sql("SELECT op FROM findings ORDER BY id") == [("dgrad",), ("wgrad",), ("fwd",)]

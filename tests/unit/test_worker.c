@@ -92,6 +92,13 @@ static bool resolve_with_textures(void *planner, struct candidate *candidate,
            scene->real_library->resolve(planner, candidate, outcome);
 }
 
+static bool offer_textures(void *planner, const struct plan *family, struct knob_ranges *ranges)
+{
+    (void)planner, (void)family;
+    *ranges = (struct knob_ranges){1, {{KNOB_USE_TEXTURES, 1, 1, 1}}};
+    return true;
+}
+
 static bool open_flawed_lane(struct target *target, struct target_lane *lane, struct error *error)
 {
     scene->real.open_lane(target, lane, error);
@@ -102,6 +109,7 @@ static bool open_flawed_lane(struct target *target, struct target_lane *lane, st
     scene->library.execute = execute_flawed;
     scene->library.build = build_flawed;
     scene->library.resolve = resolve_with_textures;
+    scene->library.list_knobs = offer_textures;
     lane->library = &scene->library;
     return true;
 }
@@ -301,6 +309,23 @@ TEST(plans_with_textures_execute_last_while_no_other_lane_executes_or_builds)
     assert_int_equal(worker->gate.holders + worker->loading.holders, 0);
 }
 
+TEST(only_a_job_that_says_so_beforehand_draws_textures)
+{
+    begin(FLAW_NONE, NULL);
+    struct job job = {.conv = harness_case(SMALL), .selection = {.knobs = 3, .near = "direct"}};
+    int drawing = 0;
+    for (job.conv.dataseed = 1; job.conv.dataseed <= 100; job.conv.dataseed++) {
+        scene->executions_excluding_others = 0;
+        harness_run(&scene->harness, &job);
+        assert_int_equal(scene->executions_excluding_others > 0, job_draws_textures(&job));
+        drawing += job_draws_textures(&job);
+    }
+    assert_in_range(drawing, 1, 20);
+    assert_true(job_draws_textures(&(struct job){.selection = {.knobs = 1, .near = "eng1_k3=1"}}));
+    assert_true(job_draws_textures(&(struct job){.selection.knobs = 1}));
+    assert_false(job_draws_textures(&(struct job){0}));
+}
+
 TEST(a_case_that_cannot_fit_is_oom_at_once)
 {
     begin(FLAW_NONE, NULL);
@@ -334,6 +359,7 @@ int main(void)
         cmocka_unit_test(a_large_workspace_runs_last_and_alone),
         cmocka_unit_test(many_groups_execute_while_no_other_lane_executes_or_builds),
         cmocka_unit_test(plans_with_textures_execute_last_while_no_other_lane_executes_or_builds),
+        cmocka_unit_test(only_a_job_that_says_so_beforehand_draws_textures),
         cmocka_unit_test(a_case_that_cannot_fit_is_oom_at_once),
         cmocka_unit_test(repeats_count_their_failures),
     };

@@ -9,13 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A timed job makes every lane of its device stand still, so they are held back and run in
- * bursts. Runtime jobs are not, since few of them have a plan to time. */
-enum { TIMED_BURST = 32 };
+/* A job that takes the device alone makes every other lane finish and then stand still, so such
+ * jobs are held back and run in bursts. Runtime jobs are not, since few of them have a plan. */
+enum { BURST_JOBS = 32 };
 
 /* With --each-device, how far the fastest device may be ahead of the slowest. */
 static const int backlog_limits[BUILD_COUNT] = {
-    [BUILD_PRECOMPILED] = 3 * TIMED_BURST, [BUILD_RUNTIME] = 8};
+    [BUILD_PRECOMPILED] = 3 * BURST_JOBS, [BUILD_RUNTIME] = 8};
 
 /* Looking for a job gives way to the pool's other duties after this long. */
 #define LOOK_SECONDS 0.05
@@ -37,6 +37,7 @@ enum slot_state { SLOT_FREE, SLOT_WAITING, SLOT_RUNNING };
 struct slot {
     enum slot_state state;
     int device; /* to which it was handed */
+    bool lone;  /* it waits for a burst */
     struct piece piece;
     struct chosen_job chosen;
 };
@@ -85,6 +86,13 @@ static bool is_wanted(const struct job_source *source, enum build build)
            rule_list_match(plans, &(struct subject){.build = &build}) != MATCH_NO;
 }
 
+static bool takes_device_alone(const struct job *job)
+{
+    return job->selection.build == BUILD_PRECOMPILED &&
+           (job->timed || job_draws_textures(job) || cost_has_many_groups(&job->conv) ||
+            (job->measured && cost_is_heavy(&job->conv)));
+}
+
 static void hold(struct job_source *source, const struct chosen_job *chosen,
                  const struct piece *piece)
 {
@@ -93,8 +101,10 @@ static void hold(struct job_source *source, const struct chosen_job *chosen,
         index++;
     if (index == source->slots.count)
         ARRAY_PUSH(&source->slots, (struct slot){0});
-    source->slots.items[index] =
-        (struct slot){.state = SLOT_WAITING, .piece = *piece, .chosen = *chosen};
+    source->slots.items[index] = (struct slot){.state = SLOT_WAITING,
+                                               .lone = takes_device_alone(&chosen->job),
+                                               .piece = *piece,
+                                               .chosen = *chosen};
 }
 
 /* Hands the piece's cost on to another of its jobs, or else ends it. */
@@ -273,9 +283,9 @@ static bool take_replayed(struct job_source *source, enum build build, bool *end
 
 /* The jobs that wait for one device and build. */
 struct backlog {
-    struct slot *untimed, *timed; /* the oldest of each, or NULL */
-    int untimed_count, timed_count;
-    bool urgent; /* a timed one is large, and so holds up its tier, which may have all the others */
+    struct slot *shared, *lone; /* the oldest of each, or NULL */
+    int shared_count, lone_count;
+    bool urgent; /* a lone one is large, and so holds up its tier, which may have all the others */
 };
 
 static struct backlog backlog_of(const struct job_source *source, int device, enum build build)
@@ -286,12 +296,11 @@ static struct backlog backlog_of(const struct job_source *source, int device, en
         if (slot->state != SLOT_WAITING || slot->chosen.job.selection.build != build ||
             (slot->chosen.pin != PIN_NONE && slot->chosen.pin != device))
             continue;
-        bool timed = slot->chosen.job.timed && build == BUILD_PRECOMPILED;
-        struct slot **oldest = timed ? &backlog.timed : &backlog.untimed;
+        struct slot **oldest = slot->lone ? &backlog.lone : &backlog.shared;
         if (!*oldest || slot->piece.serial < (*oldest)->piece.serial)
             *oldest = slot;
-        ++*(timed ? &backlog.timed_count : &backlog.untimed_count);
-        backlog.urgent |= timed && cost_is_large(&slot->chosen.job.conv);
+        ++*(slot->lone ? &backlog.lone_count : &backlog.shared_count);
+        backlog.urgent |= slot->lone && cost_is_large(&slot->chosen.job.conv);
     }
     return backlog;
 }
@@ -300,7 +309,7 @@ static bool a_device_lags(const struct job_source *source, enum build build)
 {
     for (size_t i = 0; source->setup.each_device && i < pool_device_count(source->pool); i++) {
         struct backlog backlog = backlog_of(source, pool_device(source->pool, i)->device, build);
-        if (backlog.untimed_count + backlog.timed_count >= backlog_limits[build])
+        if (backlog.shared_count + backlog.lone_count >= backlog_limits[build])
             return true;
     }
     return false;
@@ -317,17 +326,17 @@ static bool runs_ahead(const struct job_source *source, enum build build)
 static struct slot *pick(struct job_source *source, int device, enum build build, bool ended)
 {
     struct backlog backlog = backlog_of(source, device, build);
-    if (!backlog.timed)
-        return backlog.untimed;
+    if (!backlog.lone)
+        return backlog.shared;
     size_t position = 0;
     while (pool_device(source->pool, position)->device != device)
         position++;
     bool *bursting = &source->bursting[position];
-    bool due = backlog.timed_count >= TIMED_BURST || backlog.urgent;
-    if (!*bursting && !due && (backlog.untimed || !ended))
-        return backlog.untimed;
-    *bursting = backlog.timed_count > 1;
-    return backlog.timed;
+    bool due = backlog.lone_count >= BURST_JOBS || backlog.urgent;
+    if (!*bursting && !due && (backlog.shared || !ended))
+        return backlog.shared;
+    *bursting = backlog.lone_count > 1;
+    return backlog.lone;
 }
 
 bool job_source_next(struct job_source *source, int device, enum build build, struct job *job,
