@@ -27,6 +27,7 @@ struct suspect {
     double since;  /* when it began, which tells apart steps that are about as old */
     bool overdue;
     bool calling;     /* it was inside the library, not waiting for the device */
+    bool from_helper; /* a plan in flight was one that a helper built */
     bool plan_known;  /* `plan` was the only one in flight, or the one being called */
     struct plan plan; /* otherwise the first in flight; nameless if there was none */
     int plan_count;

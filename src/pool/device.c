@@ -33,6 +33,7 @@ static void post_setup(const struct pool *pool, struct worker_handle *worker, in
     for (int build = 0; build < BUILD_COUNT; build++)
         setup.lanes[build] = role == WORKER_FRESH ? 1 : options->lanes[build];
     string_copy(setup.cudnn_folder, sizeof setup.cudnn_folder, options->cudnn_folder);
+    worker->helpers = setup.helpers;
     channel_post(&worker->process.channel, MESSAGE_SETUP, &setup, sizeof setup);
 }
 

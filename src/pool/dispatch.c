@@ -131,7 +131,7 @@ static bool has_room(const struct pool *pool, const struct worker_handle *worker
 
 static bool needs_recycling(const struct pool *pool, const struct worker_handle *worker)
 {
-    return worker->age > RECYCLE_SECONDS ||
+    return worker->age > RECYCLE_SECONDS || worker->helpers > pool->helpers ||
            (pool->options.recycle_jobs > 0 && worker->jobs_done >= pool->options.recycle_jobs);
 }
 

@@ -174,6 +174,20 @@ static void describe_likeliest(const struct device_state *state, const struct su
     text_free(&text);
 }
 
+/* The inquiry built its plans in the worker, so it has not tried those of helpers. */
+static void doubt_helpers(struct pool *pool, const struct fault *fault)
+{
+    for (size_t i = 0; pool->helpers > 0 && i < fault->suspect_count; i++) {
+        if (!fault->suspects[i].from_helper)
+            continue;
+        pool->helpers = 0;
+        pool_note(pool,
+                  "a helper's build of %s may be to blame, so workers now compile for themselves, "
+                  "which is slower",
+                  fault->suspects[i].plan.name);
+    }
+}
+
 /* Stores a fault that no plan was shown to cause, on the job of the likeliest. */
 static void record_company(struct pool *pool, struct device_state *state,
                            const struct suspect *suspect)
@@ -200,6 +214,7 @@ static void record_company(struct pool *pool, struct device_state *state,
     likeliest->result.workers_lost++;
 
     if (tried) {
+        doubt_helpers(pool, fault);
         for (size_t i = 0; i < state->suspects.count; i++)
             pending_job_add_marker(state->suspects.items[i], PLAN_COMPANY,
                                    "in flight at a fault that nothing causes alone");

@@ -132,6 +132,7 @@ static void read_plan(const struct lane_slot *slot, struct suspect *suspect)
         return;
     suspect->plan = plan;
     suspect->plan_count = count;
+    suspect->from_helper = slot->from_helper;
     int side = slot->fence_side;
     suspect->fence_side = side == FENCE_AFTER || side == FENCE_BEFORE ? side : FENCE_NONE;
     suspect->plan_known = count == 1 || suspect->calling;

@@ -33,6 +33,7 @@ struct worker_handle {
     pending_list jobs;
     size_t posted; /* how many of those it has been sent */
     bool alone;    /* its jobs run alone, whatever they say */
+    int helpers;
     int64_t jobs_done;
     int64_t peak_device_bytes;
     double age;

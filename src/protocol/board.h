@@ -10,6 +10,7 @@
 #include "spec/plan.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { LANES_MAX = 32, WINDOW_MAX = 64 };
@@ -33,6 +34,7 @@ struct lane_slot {
     _Atomic int calling;    /* 1 + the index of the plan whose execute call it is in; else 0 */
     _Atomic int fence_side; /* of the latest execution */
     _Atomic int window_count;
+    _Atomic bool from_helper; /* this step loads or executes a plan that a helper built */
     struct plan window[WINDOW_MAX];
 
     /* While it executes: the kernels of the library's latest call, and the one launched last. */

@@ -51,6 +51,7 @@ static bool build_here(struct lane *lane, struct candidate *candidate, struct ou
 {
     lane_show(lane, PHASE_BUILD);
     lane_show_plan(lane, &candidate->plan, 0);
+    lane->slot->from_helper = candidate->saved != NULL;
     return lane->target.library->build(lane->target.planner, candidate, outcome);
 }
 

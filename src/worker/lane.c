@@ -61,6 +61,7 @@ void lane_show(struct lane *lane, enum phase phase)
     lane->slot->since = clock_seconds();
     lane->slot->window_count = 0;
     lane->slot->executions = 0;
+    lane->slot->from_helper = false;
     lane->slot->fence_side = FENCE_NONE;
     lane->slot->kernels.count = 0;
     lane->slot->last_kernel = 0;

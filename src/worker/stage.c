@@ -87,6 +87,7 @@ bool stage_execute(struct stage *stage, const struct candidate *candidate, struc
 {
     struct lane_slot *slot = stage->lane->slot;
     slot->calling = slot->window_count;
+    slot->from_helper |= candidate->from_helper;
     char *workspace = stage->fenced_workspace ? stage->fenced_workspace : stage->workspace;
     bool executed = kernel_trace_execute(stage->lane, candidate, stage->conv, &stage->problem,
                                          workspace, outcome);

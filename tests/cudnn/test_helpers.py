@@ -49,6 +49,13 @@ def test_what_fails_only_as_a_helpers_plan_is_no_failure(mock):
     assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 6)]
 
 
+def test_helpers_are_given_up_once_their_plan_may_have_crashed_the_worker(mock):
+    result = mock.sweep(CASE, "n=1..12", "--no-triage", fault="load@eng5", status=1)
+    assert result.stderr.count("a helper's build of eng5 may be to blame") == 1
+    assert mock.sql("SELECT family, trials, confirmed FROM findings") == [("company", 1, 0)]
+    assert mock.sql(RUNTIME) == [("pass",)]
+
+
 def test_a_timed_plan_is_the_workers_own(mock, monkeypatch):
     monkeypatch.setenv("MOCK_A", "eng5")
     mock.sweep(CASE, "--timed", fault="helper build@eng5")
