@@ -84,6 +84,8 @@ bool handoff_build(const struct task *task, struct candidate *candidate, struct 
 {
     struct lane *lane = task->lane;
     struct worker_state *worker = lane->worker;
+    if (task_doubts(task, &candidate->plan))
+        return build_here(lane, candidate, outcome);
     struct helper_answer answer = await_helper(task, &candidate->plan);
     bool loaded = answer.result == HELPER_COMPILED && load(lane, candidate, &answer);
     text_free(&answer.saved);
@@ -112,27 +114,6 @@ bool handoff_build(const struct task *task, struct candidate *candidate, struct 
         tell_of_fallback(worker, "a helper's plan did not load", &answer.outcome);
     }
     return true;
-}
-
-void handoff_rebuild(struct task *task)
-{
-    struct lane *lane = task->lane;
-    task->built.count = 0;
-    for (size_t i = 0; i < task->doubted.count; i++) {
-        struct candidate candidate = task->doubted.items[i], own = {.plan = candidate.plan};
-        struct outcome outcome;
-        lane_show(lane, PHASE_BUILD);
-        lane_show_plan(lane, &own.plan, 0);
-        if (!lane->target.library->resolve(lane->target.planner, &own, &outcome) ||
-            !build_here(lane, &own, &outcome)) {
-            ARRAY_PUSH(&task->verdicts, task_trial(&candidate, &outcome));
-            continue;
-        }
-        candidate.from_helper = false;
-        candidate.state = own.state;
-        candidate.workspace_bytes = own.workspace_bytes;
-        ARRAY_PUSH(&task->built, candidate);
-    }
 }
 
 bool handoff_lost_helper(const struct outcome *outcome)

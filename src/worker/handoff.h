@@ -19,8 +19,5 @@ void handoff_request(const struct task *task, const struct plan *plan);
  * `skipped`. */
 bool handoff_build(const struct task *task, struct candidate *candidate, struct outcome *outcome);
 
-/* Replaces the task's built plans with the worker's own builds of the doubted ones. */
-void handoff_rebuild(struct task *task);
-
 /* Whether a build failed for want of its helper, so that the library never refused the plan. */
 bool handoff_lost_helper(const struct outcome *outcome);

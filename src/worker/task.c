@@ -2,9 +2,25 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 bool task_is_timed(const struct task *task)
 {
     return task->job->timed || task->lane->worker->setup.max_time_us > 0;
+}
+
+bool task_doubts(const struct task *task, const struct plan *plan)
+{
+    for (size_t i = 0; i < task->doubted.count; i++)
+        if (strcmp(task->doubted.items[i].name, plan->name) == 0)
+            return true;
+    return false;
+}
+
+void task_restart(struct task *task)
+{
+    task->lane->target.library->close_case(task->lane->target.planner);
+    task->built.count = task->verdicts.count = 0;
 }
 
 struct trial task_trial(const struct candidate *candidate, const struct outcome *outcome)

@@ -8,9 +8,9 @@ struct task {
     const struct message_job *order;
     const struct job *job; /* within `order` */
 
-    ARRAY(struct candidate) built;   /* what is to be executed, best ranked first */
-    ARRAY(struct trial) verdicts;    /* not yet sent */
-    ARRAY(struct candidate) doubted; /* helpers' plans that failed, and so have no verdict yet */
+    ARRAY(struct candidate) built; /* what is to be executed, best ranked first */
+    ARRAY(struct trial) verdicts;  /* not yet sent */
+    ARRAY(struct plan) doubted; /* they failed as a helper built them, so the worker builds them */
     int engines_listed;
     double reference_seconds;
 };
@@ -23,6 +23,10 @@ void task_plan(struct task *task);
 void task_execute(struct task *task);
 
 bool task_is_timed(const struct task *task);
+bool task_doubts(const struct task *task, const struct plan *plan);
+
+/* Forgets what was planned and not yet sent, so that the job can be planned again. */
+void task_restart(struct task *task);
 
 /* A trial that ended with that outcome, before anything was compared. */
 struct trial task_trial(const struct candidate *candidate, const struct outcome *outcome);

@@ -25,6 +25,10 @@ static const double WINDOW_WORK = 1e11;
  * still be right, so the sample there is small. */
 enum { SAMPLE_EXACT = 32, SAMPLE_REAL = 4 };
 
+/* A failure of a helper's build may be a race, which the worker's own must have the chance to lose.
+ */
+enum { DOUBTED_EXECUTIONS = 16 };
+
 /* An attempt at a plan: its trial, until all its executions are judged. */
 struct pending_trial {
     struct candidate candidate;
@@ -46,8 +50,9 @@ struct execution {
     struct task *task;
     struct stage stage;
     ARRAY(struct pending_trial) attempts;
-    size_t next;  /* the first attempt that is not finished */
-    int left_out; /* as slow */
+    size_t next;      /* the first attempt that is not finished */
+    int left_out;     /* as slow */
+    bool provisional; /* a helper built some plan, so no verdict is sent until all are in */
 
     struct window_step steps[WINDOW_MAX];
     struct tally tallies[WINDOW_MAX];
@@ -58,6 +63,8 @@ _Static_assert((int)WINDOW_MAX <= (int)TALLY_SLOTS, "each step of a window needs
 static int executions_wanted(const struct task *task, const struct candidate *candidate)
 {
     const struct job *job = task->job;
+    if (task_doubts(task, &candidate->plan))
+        return MAX(job->repeats, cost_is_large(&job->conv) ? 2 : DOUBTED_EXECUTIONS);
     if (job->repeats > 0)
         return job->repeats;
     if (candidate->numerics.nondeterministic)
@@ -95,6 +102,7 @@ static int64_t order_attempts(struct execution *execution)
             bool needs_alone = plan_needs_alone(task->job, &candidate->plan);
             if ((needs_alone || candidate->workspace_bytes > limit) != last)
                 continue;
+            execution->provisional |= candidate->from_helper;
             if (!last && !is_left_out(execution, candidate))
                 largest = MAX(largest, candidate->workspace_bytes);
             ARRAY_PUSH(&execution->attempts,
@@ -141,10 +149,10 @@ static void finish(struct execution *execution)
         timing_measure(&execution->stage, &attempt->candidate, trial);
     if (trial->status == STATUS_PASS)
         apply_limits(&task->lane->worker->setup, trial);
-    if (attempt->candidate.from_helper && status_failed(trial->status))
-        ARRAY_PUSH(&task->doubted, attempt->candidate);
-    else
-        ARRAY_PUSH(&task->verdicts, *trial);
+    if (attempt->candidate.from_helper &&
+        (status_failed(trial->status) || trial->status == STATUS_UNSUPPORTED))
+        ARRAY_PUSH(&task->doubted, attempt->candidate.plan);
+    ARRAY_PUSH(&task->verdicts, *trial);
 }
 
 /* Folds one execution's verdict into the attempt, which keeps the first failure. */
@@ -277,7 +285,8 @@ static void run_window(struct execution *execution)
     for (int i = 0; i < count && judge(execution, &execution->steps[i], &execution->tallies[i]);
          i++)
         continue;
-    task_send(execution->task);
+    if (!execution->provisional)
+        task_send(execution->task);
 }
 
 void task_execute(struct task *task)

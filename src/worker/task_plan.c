@@ -215,7 +215,6 @@ void task_plan(struct task *task)
     bool several = job->selection.build == BUILD_RUNTIME && !job->plan[0];
     if (plan_once(task, several && handoff_serves(task)))
         return;
-    task->lane->target.library->close_case(task->lane->target.planner);
-    task->built.count = task->verdicts.count = 0;
+    task_restart(task);
     plan_once(task, false);
 }

@@ -3,9 +3,24 @@
 
 #include "base/clock.h"
 #include "worker/arena.h"
-#include "worker/handoff.h"
 
 #include <stdlib.h>
+
+/* A plan's result decides the reach and uses of those behind it. So when a helper's plan comes
+ * into doubt, the whole job starts again; the helpers' other plans are still at hand. */
+static void plan_and_execute(struct task *task)
+{
+    for (;;) {
+        size_t doubts = task->doubted.count;
+        task_plan(task);
+        task_execute(task);
+        if (task->doubted.count == doubts)
+            return;
+        arena_finish(task->lane);
+        lane_leave(task->lane);
+        task_restart(task);
+    }
+}
 
 struct message_done task_run(struct lane *lane, const struct message_job *order)
 {
@@ -19,14 +34,7 @@ struct message_done task_run(struct lane *lane, const struct message_job *order)
         lane_enter(lane, true);
         arena_squeeze(lane);
     }
-    task_plan(&task);
-    task_execute(&task);
-    if (task.doubted.count) {
-        arena_finish(lane);
-        lane_leave(lane);
-        handoff_rebuild(&task);
-        task_execute(&task);
-    }
+    plan_and_execute(&task);
 
     /* Another lane's fault makes the library refuse sound plans, so check the device first. */
     lane_show(lane, PHASE_PREPARE);

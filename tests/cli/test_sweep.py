@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import shlex
+import signal
 
 import pytest
 
@@ -239,3 +240,14 @@ def test_a_case_that_takes_the_device_alone_waits_for_others_like_it(convfuzz):
     flags = ("--lanes", "1", "--no-triage", "--inject", "wrong gemm")
     convfuzz("sweep", "./cases", *HOST, *flags, status=1)
     assert convfuzz.sql("SELECT op FROM findings ORDER BY id") == [("dgrad",), ("wgrad",), ("fwd",)]
+
+
+def test_a_held_case_does_not_wait_for_the_end_of_the_budget(convfuzz):
+    held, rest = "op=fwd c=65 k=65 groups=65 in=4", "c=2 k=2 in=4 dataseed=1..99999999"
+    (convfuzz.folder / "cases").write_text(f"@tier held\n{held}\n@tier rest\n{rest}\n")
+    fault = ("--inject", "wrong gemm groups=65")
+    sweep = convfuzz.start("sweep", "./cases", "--for", "2m", *UNTRIAGED, *fault)
+    assert any("finding 1" in line for line in sweep.stderr)
+    sweep.send_signal(signal.SIGINT)
+    sweep.communicate()
+    assert convfuzz.sql("SELECT spent_seconds < 120 FROM _part") == [(1,)]

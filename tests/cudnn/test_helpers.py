@@ -49,6 +49,31 @@ def test_what_fails_only_as_a_helpers_plan_is_no_failure(mock):
     assert mock.sql("SELECT status, count(*) FROM results GROUP BY 1") == [("pass", 6)]
 
 
+def test_a_failure_that_comes_and_goes_outlasts_the_workers_own_build(mock):
+    flaky = ("--plans", "eng5", "--no-triage", "--inject", "flaky family=eng5")
+    mock.sweep(CASE, "dataseed=1..300", *flaky, status=1)
+    [(failed,)] = mock.sql("SELECT sum(failed) FROM results")
+    assert failed > 45  # one execution in four fails, and twice running only one in sixteen
+
+
+@pytest.mark.parametrize(
+    ("own_fault", "helpers_fault"),
+    [("execute=5000@eng5", ""), ("worker build=3000@eng5", ",wrong if loaded@eng5")],
+)
+def test_a_doubted_plan_leaves_the_rows_that_no_helper_would(
+    mock, monkeypatch, own_fault, helpers_fault
+):
+    monkeypatch.setenv("MOCK_A", "eng5_k2=1 eng1 eng5_k2=3")
+    case = "op=fwd dtype=f16 c=8 k=8 in=5x5 filter=2 layout=nhwc"
+    status = int("execute" in own_fault)
+    mock.sweep(case, "--no-triage", fault=own_fault + helpers_fault, status=status)
+    monkeypatch.setenv("CONVFUZZ_HELPERS", "0")
+    mock.sweep(case, "--no-triage", fault=own_fault, status=status)
+    rows = """SELECT plan, status, reach, pytorch, xla FROM results
+              WHERE run = ? AND family = 'eng5' ORDER BY 1"""
+    assert mock.sql(rows, 1) == mock.sql(rows, 2)
+
+
 def test_helpers_are_given_up_once_their_plan_may_have_crashed_the_worker(mock):
     result = mock.sweep(CASE, "n=1..12", "--no-triage", fault="load@eng5", status=1)
     assert result.stderr.count("a helper's build of eng5 may be to blame") == 1

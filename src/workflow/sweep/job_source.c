@@ -13,6 +13,10 @@
  * jobs are held back and run in bursts. Runtime jobs are not, since few of them have a plan. */
 enum { BURST_JOBS = 32 };
 
+/* Under a time budget none is held for longer than this, or than this share of the budget, so that
+ * few are left when the time is up. */
+static const double HELD_SECONDS_MAX = 3, HELD_SHARE_MAX = 0.05;
+
 /* With --each-device, how far the fastest device may be ahead of the slowest. */
 static const int backlog_limits[BUILD_COUNT] = {
     [BUILD_PRECOMPILED] = 3 * BURST_JOBS, [BUILD_RUNTIME] = 8};
@@ -36,8 +40,9 @@ enum slot_state { SLOT_FREE, SLOT_WAITING, SLOT_RUNNING };
 /* A job's tag is the index of its slot. */
 struct slot {
     enum slot_state state;
-    int device; /* to which it was handed */
-    bool lone;  /* it waits for a burst */
+    int device;   /* to which it was handed */
+    bool lone;    /* it waits for a burst */
+    double since; /* when it was chosen */
     struct piece piece;
     struct chosen_job chosen;
 };
@@ -103,6 +108,7 @@ static void hold(struct job_source *source, const struct chosen_job *chosen,
         ARRAY_PUSH(&source->slots, (struct slot){0});
     source->slots.items[index] = (struct slot){.state = SLOT_WAITING,
                                                .lone = takes_device_alone(&chosen->job),
+                                               .since = clock_seconds(),
                                                .piece = *piece,
                                                .chosen = *chosen};
 }
@@ -323,6 +329,13 @@ static bool runs_ahead(const struct job_source *source, enum build build)
            source->taken[BUILD_RUNTIME] >= source->taken[BUILD_PRECOMPILED];
 }
 
+static bool is_overdue(const struct job_source *source, const struct slot *slot)
+{
+    double budget = source->setup.search ? search_budget(source->setup.search) : 0;
+    return budget > 0 &&
+           clock_seconds() - slot->since > MIN(HELD_SECONDS_MAX, HELD_SHARE_MAX * budget);
+}
+
 static struct slot *pick(struct job_source *source, int device, enum build build, bool ended)
 {
     struct backlog backlog = backlog_of(source, device, build);
@@ -332,7 +345,8 @@ static struct slot *pick(struct job_source *source, int device, enum build build
     while (pool_device(source->pool, position)->device != device)
         position++;
     bool *bursting = &source->bursting[position];
-    bool due = backlog.lone_count >= BURST_JOBS || backlog.urgent;
+    bool due =
+        backlog.lone_count >= BURST_JOBS || backlog.urgent || is_overdue(source, backlog.lone);
     if (!*bursting && !due && (backlog.shared || !ended))
         return backlog.shared;
     *bursting = backlog.lone_count > 1;
