@@ -56,6 +56,9 @@ SPACES = [
     "spaces.txt --cases 40 --seed 8",
     "spaces.txt dtype=bf16 n=1..9 --cases 40 --shard 1/2",
     "spaces.txt --cover 2",
+    "op=fwd dtype=f16,i8,e4m3 c=16 k=16 in=4x4 layout=nhwc outtype=f16,f32"
+    " scale=none,scalar,channel residual=none,separate,inplace bias=0,1"
+    " activation=none,relu,leaky outscale=0,1 amax=0,1",
 ]
 
 FILES = {
@@ -64,6 +67,7 @@ FILES = {
     "expected.txt": "op=fwd family=gemm status=wrong n=2..\n",
     "script.py": "import torch\nnet = torch.nn.Conv2d(3, 8, 3)\nnet(torch.randn(2, 3, 9, 9))\n",
     "prose.txt": "nothing to see\n",
+    "net.txt": "@network mine\ndtype=f16 c=12 k=12 groups=3 in=8x8 filter=3 layout=nhwc # odd\n",
 }
 
 ONE = "op=fwd n=4 c=2 k=2 in=5 filter=2 --target host"
@@ -73,6 +77,7 @@ QUERIES = [
     *("runs", "summary bad", "findings bad", "finding 1", "failures", "skipped", "coverage"),
     *("worst-error", "largest-workspace", "slowest", "devices"),
     "history op=fwd n=4 c=2 k=2 in=5 filter=2",
+    *("defects bad", "defect 1", "kernels"),
 ]
 
 # These run in order, in one folder that holds FILES.
@@ -126,6 +131,17 @@ SCRIPT = [
     "diff good same --error-factor 8 --workspace-factor 3 --workspace-floor 1MiB",
     "diff good same --time-factor 2 --time-floor 1ms",
     "diff good nobody",
+    "list fused --cases 1",
+    "triage bad --for 60s --format json -o mine.defects",
+    "triage bad --expect mine.defects --format junit",
+    "triage nobody",
+    f"bisect --defect 1 --target host {WRONG} --format json",
+    f"check {ONE} {WRONG} --format json",
+    f"sweep {FEW} --db new.db {WRONG} --format json",
+    f"sweep {FEW} --db new.db bias=1 activation=relu --no-kernels --no-triage --format junit",
+    f"sweep {FEW} --db new.db --fence --no-triage --inject 'overread gemm n=3'",
+    "sweep net.txt --db new.db --target host --format json",
+    "audit net.txt --format json",
     "report bad -o bad.html",
     "report good bad --output -",
     "report good",
