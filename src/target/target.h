@@ -25,6 +25,7 @@ enum { TALLY_SLOTS = 64 };
 struct outcome {
     enum status status;
     int code;
+    bool names_memory; /* an `error` that the library puts down to a lack of device memory */
     char error_class[ERROR_CLASS_MAX];
     char detail[DETAIL_MAX];
     char reason[REASON_MAX];

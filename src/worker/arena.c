@@ -139,7 +139,7 @@ void arena_squeeze(struct lane *lane)
 
 bool arena_is_starved(struct lane *lane)
 {
-    return lane->worker->setup.free_mib == 0 && free_bytes(lane) < STARVED;
+    return free_bytes(lane) < STARVED;
 }
 
 void arena_finish(struct lane *lane)

@@ -18,7 +18,7 @@ bool arena_fenced(struct lane *lane, int region, int64_t bytes, struct outcome *
 void arena_squeeze(struct lane *lane);
 void arena_relax(struct lane *lane); /* frees what arena_squeeze took */
 
-/* Whether so little is free, and not by request, that a library error may be our own doing. */
+/* Whether so little is free that a library error may be our own doing. */
 bool arena_is_starved(struct lane *lane);
 
 /* Gives back, at the end of a job, whatever is too large to keep. */

@@ -106,7 +106,9 @@ bool stage_check(struct stage *stage, const struct candidate *candidate, double 
         executed = stage_execute(stage, candidate, outcome);
     }
     lane->has_erred |= !executed;
-    if (!executed && outcome->status == STATUS_ERROR && arena_is_starved(lane))
+    /* Under --free-mem, what a shortage does to the library is the thing being tested. */
+    if (!executed && outcome->status == STATUS_ERROR && !lane->worker->setup.free_mib &&
+        (outcome->names_memory || arena_is_starved(lane)))
         give_up(outcome, STATUS_OOM, "too little device memory is free for the library to work");
 
     /* Even a call that failed may have written something. */

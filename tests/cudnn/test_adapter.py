@@ -128,6 +128,11 @@ def test_lack_of_memory_is_no_failure(mock):
     assert mock.sql(oom, 2) == [(f"algo{index}",) for index in range(8)]
 
 
+def test_a_launch_that_cuda_has_no_memory_for_is_no_failure(mock):
+    mock.sweep(CASE, fault="large stack@eng0")
+    assert mock.sql("SELECT DISTINCT status FROM results WHERE family = 'eng0'") == [("oom",)]
+
+
 def test_an_error_that_needs_a_shortage_of_memory_is_found_under_free_mem(mock):
     mock.sweep(CASE, "--plans", "eng0", fault="memory@eng0")
     mock.sweep(CASE, "--plans", "eng0", "--free-mem", "4", fault="memory@eng0", status=1)

@@ -134,6 +134,8 @@ cudnnStatus_t mock_convolve(const struct mock_problem *problem)
         return status;
     if (mock_fault("memory", problem->plan) && lacks_memory())
         return mock_refuse(CUDNN_STATUS_EXECUTION_FAILED, "a kernel did not load");
+    if (mock_fault("large stack", problem->plan))
+        return mock_refuse(CUDNN_STATUS_EXECUTION_FAILED, "err 2 != CUDA_SUCCESS :: a launch");
     const struct mock_tensor *output = &problem->tensors[problem->output];
     int64_t index[5], count = mock_elements(output, 0),
                       last = mock_locate(output, count - 1, index);

@@ -85,6 +85,8 @@ bool api_check(const struct api *api, cudnnStatus_t status, struct outcome *outc
     } else {
         outcome->status = STATUS_ERROR;
         describe_status(api, status, outcome->detail, sizeof outcome->detail);
+        /* It quotes CUDA's error, and 2 is out of memory in both the driver and the runtime. */
+        outcome->names_memory = strstr(outcome->detail, ": err 2 ") != NULL;
         string_copy(outcome->error_class, sizeof outcome->error_class,
                     api->GetErrorString(category));
     }
