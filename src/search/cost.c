@@ -22,9 +22,22 @@ static double tile_waste(int64_t channels, int64_t tile)
     return channels < tile ? (double)tile / (double)channels : 1;
 }
 
+/* A data gradient tries the taps for each element of x, also those that fall outside y. That is
+ * nearly all of them when the filter is about as large as the input. */
+static double products_tried(const struct conv_case *conv)
+{
+    if (conv->op != OP_DGRAD)
+        return case_work(conv);
+    double products =
+        (double)case_shape(conv, TENSOR_X).elements * (double)case_reduction_length(conv);
+    for (int d = 0; d < conv->rank; d++)
+        products /= (double)conv->stride[d];
+    return MAX(products, case_work(conv));
+}
+
 double cost_seconds(const struct conv_case *conv, enum build build)
 {
-    double work = case_work(conv);
+    double work = products_tried(conv);
     double tiled_work =
         work * tile_waste(conv->c / conv->groups, 8) * tile_waste(conv->k / conv->groups, 32);
     double seconds = PER_CASE + PER_BYTE * (double)case_tensor_bytes(conv) + PER_PRODUCT * work +

@@ -150,19 +150,20 @@ static void suit_vector_loads(struct random *random, enum build build, struct co
     conv->layout = conv->wlayout = conv->ylayout = LAYOUT_NHWC;
 }
 
-bool fuse_generated(struct random *random, enum build build, struct conv_case *conv)
+bool fuse_generated(struct random *random, enum build build, const struct conv_case *generated,
+                    struct conv_case *conv)
 {
     conv->align = MAX(conv->align, dtype_bytes(conv->dtype));
     if (!case_validate(conv, NULL))
         return false;
-    double seconds = cost_seconds(conv, BUILD_PRECOMPILED);
-    bool large = cost_is_large(conv);
     const struct graph_form *form = draw_form(random, conv->dtype, build, 0);
     bool any_shape = (form->flags & FORM_ANY_SHAPE) && build == BUILD_PRECOMPILED;
     if (!any_shape && draw_chance(random, 92))
         suit_vector_loads(random, build, conv);
-    return apply_form(random, form, conv) && cost_seconds(conv, BUILD_PRECOMPILED) <= 4 * seconds &&
-           (large || !cost_is_large(conv));
+    return apply_form(random, form, conv) &&
+           cost_seconds(conv, BUILD_PRECOMPILED) <=
+               4 * cost_seconds(generated, BUILD_PRECOMPILED) &&
+           (cost_is_large(generated) || !cost_is_large(conv));
 }
 
 bool fuse_layer(struct random *random, enum build build, struct conv_case *conv)

@@ -12,8 +12,10 @@
 void fuse_draw_dtype(struct random *random, enum build build, struct conv_case *conv);
 
 /* Draws an epilogue and an outtype for such a case, and mostly gives it the layout and channels
- * that engines for that graph need. False if that leaves it invalid or far more costly. */
-bool fuse_generated(struct random *random, enum build build, struct conv_case *conv);
+ * that engines for that graph need. False if that leaves it invalid, or far more costly than
+ * the case that was `generated`, whose op may have summed over other dimensions. */
+bool fuse_generated(struct random *random, enum build build, const struct conv_case *generated,
+                    struct conv_case *conv);
 
 /* Gives a valid forward case a graph that frameworks send, and changes no size, layout or dtype.
  * False if there is none for it. */

@@ -241,12 +241,13 @@ static bool fuse_under_words(const struct source *source, struct random *random,
 {
     struct random for_words = {.seed = random_next(random)}, copy = for_words;
     enum build build = build_to_fuse_for(source->tier, random);
+    const struct conv_case generated = *conv;
     fuse_draw_dtype(random, build, conv);
     struct conv_case worded = *conv;
     draw_with_words(&copy, &source->words, &worded, NULL);
     if (worded.dtype != conv->dtype)
         case_set_dtype(conv, worded.dtype);
-    return fuse_generated(random, build, conv) &&
+    return fuse_generated(random, build, &generated, conv) &&
            draw_with_words(&for_words, &source->words, conv, reason);
 }
 

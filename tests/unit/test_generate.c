@@ -112,8 +112,9 @@ static bool generate_fused(struct random *random, struct conv_case *conv)
     enum build build = (enum build)random_below(random, BUILD_COUNT);
     if (!generate_random(random, conv))
         return false;
+    const struct conv_case generated = *conv;
     fuse_draw_dtype(random, build, conv);
-    return fuse_generated(random, build, conv);
+    return fuse_generated(random, build, &generated, conv);
 }
 
 TEST(fused_cases_reach_every_step_and_every_framework)

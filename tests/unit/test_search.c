@@ -7,6 +7,7 @@
 #include "search/seen.h"
 #include "search/shuffle.h"
 #include "spec/rule.h"
+#include "spec/space.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -214,6 +215,29 @@ TEST(generated_cases_fit_the_memory)
     close_search(&fixture);
 }
 
+/* A weight gradient over many channels is cheap, but the same shape made forward is not. */
+TEST(making_a_case_forward_does_not_make_it_take_seconds)
+{
+    struct fixture fixture = open_search("@tier fused generate=boundaries fuse=yes\n",
+                                         (struct search_options){.cases = 5000});
+    struct search_job job;
+    int count = 0;
+    for (; next_job(fixture.search, BUILD_PRECOMPILED, &job); count++)
+        assert_true(cost_seconds(&job.conv, BUILD_PRECOMPILED) <= 4 * 0.5);
+    assert_int_equal(count, 5000);
+    close_search(&fixture);
+}
+
+TEST(a_data_gradient_is_costly_when_its_filter_fills_its_input)
+{
+    struct conv_case conv;
+    struct error error;
+    assert_true(case_parse("op=fwd n=2 c=3 k=1 in=256x257 filter=256x256", &conv, &error));
+    assert_true(cost_seconds(&conv, BUILD_PRECOMPILED) < 0.1);
+    conv.op = OP_DGRAD;
+    assert_true(cost_seconds(&conv, BUILD_PRECOMPILED) > 2.0 * 3 * 256 * 257 * 256 * 256 * 1e-10);
+}
+
 TEST(a_finding_earns_a_bounded_look_but_a_fault_none)
 {
     struct fixture fixture = open_search("op=fwd c=8 k=8 in=9x9 filter=3\n"
@@ -291,6 +315,8 @@ int main(void)
         cmocka_unit_test(shares_follow_measured_time_not_estimates),
         cmocka_unit_test(a_tier_yields_while_its_large_job_runs),
         cmocka_unit_test(generated_cases_fit_the_memory),
+        cmocka_unit_test(making_a_case_forward_does_not_make_it_take_seconds),
+        cmocka_unit_test(a_data_gradient_is_costly_when_its_filter_fills_its_input),
         cmocka_unit_test(a_finding_earns_a_bounded_look_but_a_fault_none),
         cmocka_unit_test(jobs_of_models_are_timed_in_both_builds),
         cmocka_unit_test(a_stored_preset_gives_the_same_jobs),

@@ -33,7 +33,7 @@ static void draw_cases(struct conv_case cases[ORDINARY_CASES])
     for (int i = 0; i < ORDINARY_CASES; i += 3) {
         struct conv_case conv = cases[i];
         fuse_draw_dtype(&random, BUILD_RUNTIME, &conv);
-        if (fuse_generated(&random, BUILD_RUNTIME, &conv))
+        if (fuse_generated(&random, BUILD_RUNTIME, &cases[i], &conv))
             cases[i] = conv;
     }
 }
