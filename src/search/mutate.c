@@ -80,6 +80,20 @@ static void change_window(struct random *random, struct conv_case *conv)
         set_window(conv, d, filter, stride, dilation, padded);
 }
 
+static void change_dilation(struct random *random, struct conv_case *conv)
+{
+    (void)random;
+    int64_t dilation = conv->dilation[conv->rank - 1] > 1 ? 1 : 2;
+    for (int d = 0; d < conv->rank; d++)
+        set_window(conv, d, conv->filter[d], conv->stride[d], dilation, conv->pad_before[d] > 0);
+}
+
+/* The direct kernels unroll groups of a few channels. */
+static void change_group_width(struct random *random, struct conv_case *conv)
+{
+    set_channels(conv, conv->groups, DRAW(random, 1, 2, 4), DRAW(random, 1, 2, 4));
+}
+
 /* Kernels pack 2 to 16 narrow groups into a tile. */
 static void change_groups(struct random *random, struct conv_case *conv)
 {
@@ -112,12 +126,15 @@ static void change_alignment(struct random *random, struct conv_case *conv)
                  units[draw_chance(random, 50)] * DRAW(random, 1, 3, 5));
 }
 
-static void change_arithmetic(struct random *random, struct conv_case *conv)
+static void change_mode(struct random *random, struct conv_case *conv)
 {
-    int64_t which = random_below(random, 3);
-    if (which == 0)
-        conv->mode = conv->mode == MODE_CONV ? MODE_XCORR : MODE_CONV;
-    else if (which == 1)
+    (void)random;
+    conv->mode = conv->mode == MODE_CONV ? MODE_XCORR : MODE_CONV;
+}
+
+static void change_factors(struct random *random, struct conv_case *conv)
+{
+    if (draw_chance(random, 25))
         conv->alpha = conv->alpha == 1 ? -0.5 : 1;
     else
         conv->beta = conv->beta == 0 ? (double)DRAW(random, 1, -2) : 0;
@@ -143,11 +160,12 @@ static void make_ordinary(struct conv_case *conv)
 }
 
 /* Sizes must not only pile up either, or none could grow and the case stay cheap. */
-static void make_small(struct conv_case *conv)
+static void make_small(struct random *random, struct conv_case *conv)
 {
-    conv->n = MIN(conv->n, 2);
+    int64_t steps = DRAW(random, 0, 3, 3, 3);
+    conv->n = MIN(conv->n, steps ? 2 : 1);
     for (int d = 0; d < conv->rank; d++)
-        conv->in[d] = MIN(conv->in[d], least_input(conv, d) + 3 * conv->stride[d]);
+        conv->in[d] = MIN(conv->in[d], least_input(conv, d) + steps * conv->stride[d]);
 }
 
 /* Half of the time it stays a multiple of the same vector, as a kernel may need. */
@@ -216,24 +234,30 @@ static bool apply(mutation change, struct random *random, struct conv_case *conv
 bool mutate_kind(struct random *random, struct conv_case *conv)
 {
     static const mutation changes[] = {
-        change_types,     change_types,     change_types,      change_types,    change_op,
-        change_op,        change_layout,    change_rank,       change_window,   change_window,
-        change_window,    change_groups,    change_groups,     change_groups,   change_alignment,
-        change_alignment, make_first_layer, change_arithmetic, change_epilogue,
+        change_types,       change_types,     change_types,     change_types,     change_op,
+        change_op,          change_layout,    change_rank,      change_window,    change_window,
+        change_window,      change_dilation,  change_groups,    change_groups,    change_groups,
+        change_group_width, change_alignment, change_alignment, make_first_layer, change_mode,
+        change_factors,     change_epilogue,
     };
     if (draw_chance(random, 50))
         make_ordinary(conv);
+    /* Many kernels have a twin for each of these, and few refuse them, so they also ride along. */
+    if (draw_chance(random, 20))
+        change_mode(random, conv);
+    if (draw_chance(random, 12))
+        change_factors(random, conv);
     return apply(changes[random_below(random, COUNT_OF(changes))], random, conv);
 }
 
 bool mutate_size(struct random *random, struct conv_case *conv)
 {
     static const mutation changes[] = {
-        resize_batch,    resize_input,   resize_input,     resize_channels,   resize_channels,
-        resize_channels, resize_padding, resize_padding,   resize_window,     generate_power_step,
-        change_gaps,     change_data,    change_alignment, change_arithmetic,
+        resize_batch,    resize_input,   resize_input,     resize_channels, resize_channels,
+        resize_channels, resize_padding, resize_padding,   resize_window,   generate_power_step,
+        change_gaps,     change_data,    change_alignment, change_factors,
     };
     if (draw_chance(random, 25))
-        make_small(conv);
+        make_small(random, conv);
     return apply(changes[random_below(random, COUNT_OF(changes))], random, conv);
 }

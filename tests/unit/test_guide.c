@@ -5,6 +5,7 @@
 #include "search/edges.h"
 #include "search/generate.h"
 #include "search/guide.h"
+#include "search/mutate.h"
 #include "search/slow_plans.h"
 #include "spec/kernel_table.h"
 #include "spec/space.h"
@@ -117,6 +118,25 @@ TEST(mutants_of_any_example_are_valid_and_cheap_and_meet_every_edge)
         assert_int_equal(usual_edges & ~edges, 0);
         guide_free(guide);
     }
+}
+
+/* cuDNN has many kernels twice, with and without each of these. */
+TEST(a_change_of_kind_often_flips_the_switches_that_kernels_have_twins_for)
+{
+    enum { DRAWS = 5000 };
+    struct random random = {0};
+    int flipped = 0, added = 0, dilated = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        struct conv_case conv = parse(ORDINARY);
+        if (!mutate_kind(&random, &conv))
+            continue;
+        flipped += conv.mode == MODE_CONV;
+        added += conv.beta != 0;
+        dilated += conv.dilation[0] > 1;
+    }
+    assert_in_range(flipped, DRAWS / 20, DRAWS / 3);
+    assert_in_range(added, DRAWS / 20, DRAWS / 3);
+    assert_in_range(dilated, DRAWS / 20, DRAWS / 3);
 }
 
 TEST(the_rare_kernel_is_mutated_and_only_a_cheap_pass_is_an_example)
@@ -255,6 +275,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(guidance_reaches_more_kernels_in_as_many_cases),
         cmocka_unit_test(mutants_of_any_example_are_valid_and_cheap_and_meet_every_edge),
+        cmocka_unit_test(a_change_of_kind_often_flips_the_switches_that_kernels_have_twins_for),
         cmocka_unit_test(the_rare_kernel_is_mutated_and_only_a_cheap_pass_is_an_example),
         cmocka_unit_test(an_example_of_an_earlier_run_is_tried_as_it_is),
         cmocka_unit_test(a_slow_family_is_left_out_of_most_cases_like_those_that_it_was_slow_on),

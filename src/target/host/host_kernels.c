@@ -80,9 +80,10 @@ void host_kernels_trace(const struct kernel_listener *listener, const struct con
     for (int i = 0; engine_name_parse(plan, &choice) && i < choice.knob_count; i++)
         launch(listener, "host_%s_knob%d_%d", family.name, choice.knobs[i].type,
                (int)choice.knobs[i].value);
-    launch(listener, "host_%s_%s_%s_%s_%s%s%s", family.name, op_name(conv->op),
+    launch(listener, "host_%s_%s_%s_%s_%s%s%s%s", family.name, op_name(conv->op),
            dtype_name(conv->dtype), layout_name(conv->layout), grouping(conv),
-           traits.single ? "_1x1" : "", conv->align < VECTOR_BYTES ? "_unaligned" : "");
+           traits.single ? "_1x1" : "", conv->mode == MODE_CONV ? "_flipped" : "",
+           conv->align < VECTOR_BYTES ? "_unaligned" : "");
     launch_remainders(listener, conv, family.name);
     if (case_is_fused(conv))
         launch(listener, "host_epilogue_%s_%s%s", residual_vocabulary.names[conv->residual],
