@@ -92,14 +92,15 @@ static bool read_setting(const char *name, double least, double most, double *va
            error_set(error, ERROR_INPUT, "%s must be a number from %g to %g", name, least, most);
 }
 
-/* A runtime lane mostly waits for helpers, and its job has a plan or two for them. */
+/* A runtime lane mostly waits for helpers, and its job has a plan or two for them. Planning keeps
+ * the other lanes' cores busy, and helpers slow those even at low priority. */
 static void share_cores(struct pool *pool, size_t devices)
 {
     choose_lanes(&pool->options, devices);
     int cores = usable_cores() / (int)devices;
     pool->helpers = pool->helpers_asked >= 0
                         ? pool->helpers_asked
-                        : MAX(1, MIN(cores - cores / 16, 2 * pool_lanes(pool, BUILD_RUNTIME)));
+                        : MAX(1, MIN(cores * 3 / 8, 2 * pool_lanes(pool, BUILD_RUNTIME)));
 }
 
 static struct device_state *add_device(struct pool *pool, int device)
