@@ -70,7 +70,8 @@ struct candidate {
     struct plan plan;
     struct numerics numerics;
     bool answers_always; /* its refusal is worth a row, unlike an engine's that does not apply */
-    bool from_helper;    /* the worker's: it was loaded, not built */
+    bool one_build;   /* `resolve` may refuse it on learning that `plan.build` is not its build */
+    bool from_helper; /* the worker's: it was loaded, not built */
     int64_t workspace_bytes;
     const struct text *saved; /* if set, `build` loads this, from a compiler's `save`, instead */
     void *state;

@@ -25,6 +25,7 @@ static bool plan_named(struct planning *planning, struct candidate candidate)
     /* Its build is presumed to be the job's until the library says. */
     candidate.plan.reach = REACH_EXPLICIT;
     candidate.plan.build = planning->task->job->selection.build;
+    candidate.one_build = !planning->task->job->plan[0];
     if (!planning_wants(planning, &candidate.plan) || !planning_is_new(planning, &candidate.plan))
         return false;
     bool precompiled = candidate.plan.build == BUILD_PRECOMPILED;

@@ -37,6 +37,19 @@ def test_each_framework_reads_its_own_lists(mock, lists):
     assert not mock.sql("SELECT * FROM results WHERE reach = 'explicit' AND pytorch NOT NULL")
 
 
+@pytest.mark.parametrize("words", ["align=32", "align=256", "align=256 bias=1"])
+def test_mode_b_gives_the_settings_that_a_framework_gets_at_any_alignment(mock, lists, words):
+    lists("eng1", "eng2_k2=5 eng1")
+    mock.sweep(CASE, words)
+    assert "eng2_k2=5" in marks(mock)
+
+
+def test_a_job_configures_no_engine_of_the_other_build(mock):
+    mock.sweep(CASE, "--plans", "build=precompiled", fault="config=4000@eng5")
+    mock.sweep(CASE, "--no-triage", fault="config=4000@eng5", status=1)
+    assert mock.sql("SELECT plan, build FROM results WHERE failed") == [("eng5", "runtime")]
+
+
 def test_a_case_that_is_not_sent_has_a_reach_but_no_use(mock, lists):
     mock.sweep(CASE, "pad=0:1")
     assert marks(mock)["eng1"] == (D, None, None, None)

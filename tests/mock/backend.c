@@ -299,17 +299,22 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t target)
     if ((is_engine || is_plan) && !status)
         status = is_plan ? finalize_plan(descriptor)
                          : mock_step("engine", descriptor->chain.problem.plan);
+    if (type == CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)
+        status = mock_step("config", descriptor->chain.problem.plan);
     if (type == CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
         status = mock_step("profile", "");
     descriptor->finalized = !status;
     return status;
 }
 
-/* Fills in configs from the names in a list, and returns how many it has. */
+/* Fills in configs from the names in a list, and returns how many it has. As in cuDNN, mode B gives
+ * the least settings for a graph that declares more alignment than its own pointers have. */
 static int64_t get_list(const struct descriptor *heuristic, int64_t room,
                         struct descriptor **configs)
 {
     const struct list *list = &lists[heuristic->list];
+    bool least =
+        heuristic->list == CUDNN_HEUR_MODE_B && heuristic->chain.problem.tensors[X].alignment > 128;
     char *at = getenv(list->variable);
     int64_t count = 0;
     for (at = at ? at : (char *)list->plans; (at = strstr(at, "eng")); count++) {
@@ -317,7 +322,8 @@ static int64_t get_list(const struct descriptor *heuristic, int64_t room,
         chain.engine = strtol(at + 3, &at, 10);
         while (*at == '_') {
             long type = strtol(at + 2, &at, 10);
-            chain.knobs[type] = strtol(at + 1, &at, 10);
+            long value = strtol(at + 1, &at, 10);
+            chain.knobs[type] = least ? 1 : value;
         }
         if (count < room) {
             configs[count]->chain = chain;

@@ -4,11 +4,11 @@
  *
  *   MOCK_FAULT     faults, separated by commas, each KIND[=NUMBER][@PLAN]. PLAN is a family (eng2,
  *                  algo1) or a list (A, B, fallback). A KIND is some damage of convolution.c or
- *                  epilogue.c, or a step (graph, list, engine, build, execute) that returns NUMBER
- *                  as its status. A step with no NUMBER kills the process. Mode B never fails on a
- *                  batch of 1. For helpers there are the steps profile, read profile, helper build,
- *                  worker build and load, and the kinds endless build, kill helper and wrong if
- *                  loaded
+ *                  epilogue.c, or a step (graph, list, engine, config, build, execute) that returns
+ *                  NUMBER as its status. A step with no NUMBER kills the process. Mode B never
+ *                  fails on a batch of 1. For helpers there are the steps profile, read profile,
+ *                  helper build, worker build and load, and the kinds endless build, kill helper
+ *                  and wrong if loaded
  *   MOCK_A, MOCK_B, MOCK_FALLBACK   the plans in each heuristic list, separated by spaces
  *   MOCK_TRACE     if set, the problem and the plan are printed as they are given */
 #pragma once

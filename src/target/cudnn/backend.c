@@ -11,13 +11,12 @@ enum { NOTES_MAX = 32 };
  * No framework declares more than this. */
 enum { MODE_B_ALIGN_MAX = 32 };
 
-static descriptor build_graph_for_mode_b(struct backend *backend, struct description description)
+static descriptor build_graph_for_mode_b(struct backend *backend, struct conv_case conv)
 {
-    struct conv_case conv = *description.conv;
     if (conv.align <= MODE_B_ALIGN_MAX)
         return backend->graph;
     conv.align = MODE_B_ALIGN_MAX;
-    description.conv = &conv;
+    const struct description description = description_make(&conv);
     return graph_build(&backend->scope, &description, backend->handle);
 }
 
@@ -30,7 +29,7 @@ void backend_open_case(struct backend *backend, const struct description *descri
     }
     struct scope *scope = &backend->scope;
     backend->graph = graph_build(scope, description, backend->handle);
-    backend->mode_b_graph = build_graph_for_mode_b(backend, *description);
+    backend->mode_b_graph = build_graph_for_mode_b(backend, *description->conv);
     backend->engine_count = (int)descriptor_get_integer(
         scope, backend->graph, CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT);
     if (!scope_check(scope, &backend->graph_outcome))
@@ -229,6 +228,10 @@ bool backend_resolve(struct backend *backend, struct candidate *candidate, struc
     struct scope *scope = &backend->scope;
     struct engine_choice choice;
     descriptor engine = open_engine(backend, &candidate->plan, &choice), knobs[KNOBS_MAX];
+    enum build wanted = candidate->plan.build;
+    candidate->plan.build = read_build(scope, engine);
+    if (!scope->status && candidate->one_build && candidate->plan.build != wanted)
+        return api_refuse("the engine is of the other build", outcome);
     for (int i = 0; i < choice.knob_count; i++) {
         knobs[i] = descriptor_create(scope, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR);
         descriptor_set(scope, knobs[i], CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, 1,
@@ -243,7 +246,8 @@ bool backend_resolve(struct backend *backend, struct candidate *candidate, struc
         descriptor_set(scope, config, CUDNN_ATTR_ENGINECFG_KNOB_CHOICES,
                        CUDNN_TYPE_BACKEND_DESCRIPTOR, choice.knob_count, knobs);
     descriptor_finalize(scope, config);
-    read_config(scope, config, candidate);
+    if (!scope->status)
+        read_config(scope, config, candidate);
     return scope_check(scope, outcome);
 }
 

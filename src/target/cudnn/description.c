@@ -26,13 +26,11 @@ union factor factor_make(double value, bool is_double)
 
 struct description description_make(const struct conv_case *conv)
 {
-
     struct description description = {
         .conv = conv,
         .rank = MAX(conv->rank, 2),
         .stride = {1},
         .dilation = {1},
-
         .compute = data_types[conv->compute],
         .mode = conv->mode == MODE_CONV ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION,
         .scales_are_double = conv->dtype == DTYPE_F64,
