@@ -92,15 +92,30 @@ static bool read_setting(const char *name, double least, double most, double *va
            error_set(error, ERROR_INPUT, "%s must be a number from %g to %g", name, least, most);
 }
 
+static bool runs_precompiled_plans(const struct pool_options *options)
+{
+    struct rule_list plans = {0};
+    struct error ignored;
+    for (size_t i = 0; i < options->rule_count; i++)
+        if (options->rules[i].role == RULE_PLANS)
+            rule_list_add(&plans, options->rules[i].text, &ignored);
+    const enum build build = BUILD_PRECOMPILED;
+    bool runs = plans.rules.count == 0 ||
+                rule_list_match(&plans, &(struct subject){.build = &build}) != MATCH_NO;
+    rule_list_free(&plans);
+    return runs;
+}
+
 /* A runtime lane mostly waits for helpers, and its job has a plan or two for them. Planning keeps
  * the other lanes' cores busy, and helpers slow those even at low priority. */
 static void share_cores(struct pool *pool, size_t devices)
 {
     choose_lanes(&pool->options, devices);
     int cores = usable_cores() / (int)devices;
+    int spare = runs_precompiled_plans(&pool->options) ? cores * 3 / 8 : cores - cores / 16;
     pool->helpers = pool->helpers_asked >= 0
                         ? pool->helpers_asked
-                        : MAX(1, MIN(cores * 3 / 8, 2 * pool_lanes(pool, BUILD_RUNTIME)));
+                        : MAX(1, MIN(spare, 2 * pool_lanes(pool, BUILD_RUNTIME)));
 }
 
 static struct device_state *add_device(struct pool *pool, int device)

@@ -140,6 +140,28 @@ def eventually(answer):
     raise AssertionError("it never happened")
 
 
+def await_helpers(run, count):
+    def helpers():
+        parents = living()
+        found = {pid for pid, parent in parents.items() if parents.get(parent) == run.pid}
+        return found if len(found) == count else None
+
+    try:
+        return eventually(helpers)
+    finally:
+        run.send_signal(signal.SIGKILL)
+
+
+def test_helpers_get_every_core_when_no_precompiled_plan_runs(mock):
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    settings = {"MOCK_A": "eng5_k2=1 eng5_k2=3 eng1", "MOCK_FAULT": "endless build@eng5"}
+    arguments = ["sweep", CASE, "--plans", "build=runtime", "--cudnn", mock.binary.parent]
+    with mock.start(
+        *arguments, env=os.environ | settings, preexec_fn=lambda: os.sched_setaffinity(0, cores)
+    ) as run:
+        assert await_helpers(run, len(cores))
+
+
 def test_one_job_keeps_several_helpers_busy_and_they_die_with_the_worker(mock):
     settings = {
         "MOCK_A": "eng5_k2=1 eng5_k2=3 eng1",
@@ -148,16 +170,7 @@ def test_one_job_keeps_several_helpers_busy_and_they_die_with_the_worker(mock):
     }
     arguments = ["sweep", CASE, "--lanes", 1, "--cudnn", mock.binary.parent]
     with mock.start(*arguments, env=os.environ | settings) as run:
-
-        def three_helpers():
-            parents = living()
-            found = {pid for pid, parent in parents.items() if parents.get(parent) == run.pid}
-            return found if len(found) == 3 else None
-
-        try:
-            helpers = eventually(three_helpers)
-        finally:
-            run.send_signal(signal.SIGKILL)
+        helpers = await_helpers(run, 3)
     eventually(lambda: not helpers & living().keys())
 
 
