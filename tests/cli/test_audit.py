@@ -50,6 +50,8 @@ def test_a_defect_of_some_batch_sizes_flags_only_those(convfuzz):
     layer = ("op=wgrad", "dtype=f16", "c=8", "k=8", "in=65x65", "filter=1", "layout=nhwc")
     assert names(audit(convfuzz, *layer, "n=1", status=1)) == ["pointwise-long-sum"]
     assert names(audit(convfuzz, *layer, "n=64", status=0)) == []
+    of_deeplab = "op=wgrad dtype=f16 c=256 k=128 in=130x130 filter=1 layout=nhwc"
+    assert names(audit(convfuzz, of_deeplab, status=1)) == ["pointwise-long-sum"]
 
 
 @pytest.mark.parametrize(
